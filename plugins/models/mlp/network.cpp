@@ -5,23 +5,11 @@
 #include "network.hpp"
 
 #include <algorithm>
-#include <new>
 #include <type_traits>
 
 namespace bann::mlp {
-namespace {
 
 using std::size_t;
-
-template <class T>
-hwy::AlignedFreeUniquePtr<T[]> zeros(size_t count) {
-  auto buffer = hwy::AllocateAligned<T>(count);
-  if (!buffer) throw std::bad_alloc();
-  std::fill_n(buffer.get(), count, T(0));
-  return buffer;
-}
-
-}  // namespace
 
 template <class T>
 Network<T>::Network(size_t inputs, std::span<const size_t> hidden, const Kernel<T>& kernel)
@@ -71,8 +59,7 @@ void Network<T>::transpose_weights() {
 template <class T>
 auto Network<T>::block_at(Inputs<T> rows, size_t first) const -> Block {
   const size_t count = std::min(block_rows, rows.count - first);
-  const size_t padded = (count + row_multiple - 1) / row_multiple * row_multiple;
-  return {first, count, padded, {rows.columns.values + first, rows.columns.stride}};
+  return {first, count, padded(count), {rows.columns.values + first, rows.columns.stride}};
 }
 
 template <class T>
@@ -96,13 +83,11 @@ void Network<T>::forward(const Block& block) {
     const Place& place = layers_[index];
     const Layer<T> layer{parameters_ + place.weights, parameters_ + place.biases, place.inputs,
                          place.nodes};
-    if (index + 1 < layers_.size()) {
-      kernel_.hidden(layer, inputs(index, block), block.padded, values(index, block));
-    } else {
-      kernel_.output(layer, parameters_ + readout_, inputs(index, block), block.padded,
-                     values(index, block), output_.get());
-    }
+    kernel_.hidden(layer, inputs(index, block), block.padded, values(index, block));
   }
+  const size_t nodes = layers_.back().nodes;
+  kernel_.linear({parameters_ + readout_, parameters_ + readout_ + nodes, nodes, 1},
+                 inputs(layers_.size(), block), block.padded, output_.get());
 }
 
 // Turns a layer's values into deltas, from the layer above's or from the row weights in `output_`.

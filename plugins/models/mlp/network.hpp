@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "kernel.hpp"
+#include "bann/support/network_kernel.hpp"
 
 namespace bann::mlp {
 

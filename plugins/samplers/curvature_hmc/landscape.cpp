@@ -41,7 +41,6 @@ void Landscape::enter(Point& point, Rng& rng) {
 void Landscape::leave(Point& point, Rng& rng) {
   if (!network_) return;
   evaluate(point);
-  network_->rest();
   Matrix covariance(outputs_.size(), outputs_.size());
   for (size_t i = 0; i < covariance.rows; ++i) {
     for (size_t k = 0; k <= i; ++k) covariance(i, k) = -state_.swept(row_of(i), row_of(k));

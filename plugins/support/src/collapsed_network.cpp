@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "bann/support/statistics.hpp"
@@ -51,7 +52,11 @@ void sweep(Matrix& matrix, size_t k) {
     if (i == k) continue;
     const std::span row = matrix.row(i);
     const double factor = row[k] * inverse;
-    for (size_t j = 0; j < row.size(); ++j) row[j] -= factor * pivots[j];
+    if (row.size() > 16) {
+      add_scaled(-factor, pivots, row);
+    } else {
+      for (size_t j = 0; j < row.size(); ++j) row[j] -= factor * pivots[j];
+    }
     row[k] = factor;
   }
   for (double& value : pivots) value *= inverse;
@@ -97,17 +102,13 @@ bool Network::suits(const Target& target) {
 }
 
 struct Network::Passes {
-  Passes(const Rows& rows, size_t nodes) : full(rows, nodes), single(rows, nodes) {}
+  Passes(const Rows& rows, size_t nodes, const mlp::Kernels& kernels)
+      : full(rows, nodes, kernels.in_double), single(rows, nodes, kernels.in_single) {}
   Columns<double> full;
   Columns<float> single;
 };
 
 Network::~Network() = default;
-
-void Network::rest() {
-  const size_t values = target_.rows().size() * (inputs() + most_nodes());
-  if (values > 500'000) passes_.reset();
-}
 
 Network::Network(const Target& target)
     : target_(target), counted_before_(target.counts().evaluations) {
@@ -141,7 +142,10 @@ Network::Network(const Target& target)
 
 void Network::evaluate(State& state, double beta, Precision precision) {
   ++target_.counts().evaluations;
-  if (!passes_) passes_ = std::make_unique<Passes>(target_.rows(), most_nodes());
+  if (!passes_) {
+    passes_ = std::make_unique<Passes>(target_.rows(), most_nodes(),
+                                       mlp::choose_kernels(mlp::Activation::tanh));
+  }
   resize_square(state.gram, first_node_row + state.nodes);
   if (precision == Precision::full) {
     passes_->full.gram(state.hidden, state.gram);
@@ -166,8 +170,16 @@ void Network::integrate(State& state, double beta) const {
   const double misfit = swept(target_row, target_row);
   const double spread = rows() * std::log(2 * std::numbers::pi * state.variances[noise_slot]);
   state.log_likelihood = -((beta * spread) + log_determinant + misfit) / 2;
-  // Rounding can leave a nearly singular matrix indefinite.
-  if (!std::isfinite(state.log_likelihood) || misfit < 0) state.log_likelihood = -INFINITY;
+  // Rounding can leave a nearly singular matrix indefinite. And where huge output weights cancel,
+  // the misfit is mostly rounding error, in which an optimiser finds peaks that are not there.
+  double cancelled = 0;
+  for (size_t k = first_node_row; k < swept.rows; ++k) {
+    cancelled += noise_precision * state.gram(k, k) * swept(target_row, k) * swept(target_row, k);
+  }
+  if (!std::isfinite(state.log_likelihood) || misfit < 0 ||
+      cancelled * std::numeric_limits<double>::epsilon() > 1) {
+    state.log_likelihood = -INFINITY;
+  }
 }
 
 Precision Network::precision_for(const State& state, double beta) const {

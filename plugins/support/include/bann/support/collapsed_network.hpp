@@ -67,8 +67,6 @@ class Network {
   void evaluate(State& state, double beta, Precision precision = Precision::full);
   /// As evaluate(), with the log likelihood's gradient in the hidden weights.
   void differentiate(State& state, double beta, std::span<double> gradient, Precision precision);
-  /// Frees the passes' own copy of the data until the next one, if it is large.
-  void rest();
   /// Single, unless large output weights cancel by more than it can resolve.
   Precision precision_for(const State& state, double beta) const;
   /// Brings the likelihood up to date with the variances and β.

@@ -2,8 +2,12 @@
 // Rows lie along the vector lanes; the instruction set is chosen at run time.
 #pragma once
 
+#include <hwy/aligned_allocator.h>
+
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <new>
 
 namespace bann::mlp {
 
@@ -11,6 +15,18 @@ enum class Activation : std::uint8_t { tanh, logistic, softplus };
 
 /// Every step works on a multiple of this many rows, in columns aligned to 64 bytes.
 inline constexpr std::size_t row_multiple = 32;
+
+constexpr std::size_t padded(std::size_t rows) {
+  return (rows + row_multiple - 1) / row_multiple * row_multiple;
+}
+
+template <class T>
+hwy::AlignedFreeUniquePtr<T[]> zeros(std::size_t count) {
+  auto buffer = hwy::AllocateAligned<T>(count);
+  if (!buffer) throw std::bad_alloc();
+  std::fill_n(buffer.get(), count, T(0));
+  return buffer;
+}
 
 template <class T>
 struct Columns {
@@ -36,10 +52,6 @@ struct Kernel {
   void (*hidden)(const Layer<T>&, Columns<T> inputs, std::size_t rows, T* values);
   /// The same without the activation.
   void (*linear)(const Layer<T>&, Columns<T> inputs, std::size_t rows, T* values);
-  /// The last hidden layer and the output in one pass. `readout` is the output's weights, then its
-  /// bias.
-  void (*output)(const Layer<T>&, const T* readout, Columns<T> inputs, std::size_t rows, T* values,
-                 T* output);
   /// Turns `count` outputs into targets minus outputs, and returns their sum of squares.
   double (*residuals)(const T* targets, std::size_t count, T* output);
   /// Turns each node's value into its delta, `upstream` times its slope. Adds the deltas to

@@ -1,5 +1,5 @@
-// The steps declared in kernel.hpp. Highway compiles this file once for each instruction set.
-#include "kernel.hpp"
+// The steps of a network's passes. Highway compiles this file once for each instruction set.
+#include "bann/support/network_kernel.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,11 +8,11 @@
 #include "bann/support/instruction_sets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel.cpp"
+#define HWY_TARGET_INCLUDE "network_kernel.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "bann/support/activations-inl.hpp"
+#include "activations-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace bann::mlp::HWY_NAMESPACE {
@@ -21,16 +21,23 @@ namespace {
 using std::size_t;
 
 constexpr bool many_registers = HWY_MAX_BYTES == 64;
-constexpr size_t sum_tile_nodes = many_registers ? 3 : 2;
 
 /// The vectors in a pack of `row_multiple` rows or a divisor of it.
 template <class T>
 constexpr size_t narrow = std::min<size_t>(4, row_multiple / lanes<T>);
 
-/// The weighted sums of `Nodes` nodes for one pack of rows. They share each load of an input.
-template <size_t N, size_t Nodes, class T>
-HWY_INLINE void sum_tile(const Layer<T>& layer, size_t node, Columns<T> inputs, T* sums,
-                         size_t stride) {
+struct Identity {
+  template <class Values>
+  static HWY_INLINE Values value(const Values& sums) {
+    return sums;
+  }
+};
+
+/// The values of `Nodes` nodes for one pack of rows. They share each load of an input, and the
+/// activation's division overlaps the next tile's sums.
+template <class Unit, size_t N, size_t Nodes, class T>
+HWY_INLINE void value_tile(const Layer<T>& layer, size_t node, Columns<T> inputs, T* values,
+                           size_t stride) {
   const T* weights = layer.weights + node * layer.inputs;
   Pack<T, N> sum[Nodes];
   BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) sum[j] = broadcast<N>(layer.biases[node + j]);
@@ -40,66 +47,36 @@ HWY_INLINE void sum_tile(const Layer<T>& layer, size_t node, Columns<T> inputs, 
       sum[j] = multiply_add(broadcast<N>(weights[j * layer.inputs + i]), input, sum[j]);
     }
   }
-  BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) store(sum[j], sums + (node + j) * stride);
-}
-
-template <size_t N, class T>
-HWY_INLINE void weighted_sums(const Layer<T>& layer, Columns<T> inputs, T* sums, size_t stride) {
-  size_t node = 0;
-  if constexpr (many_registers) {
-    for (; node + 3 <= layer.nodes; node += 3) sum_tile<N, 3>(layer, node, inputs, sums, stride);
+  BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) {
+    store(Unit::value(sum[j]), values + (node + j) * stride);
   }
-  for (; node + 2 <= layer.nodes; node += 2) sum_tile<N, 2>(layer, node, inputs, sums, stride);
-  if (node < layer.nodes) sum_tile<N, 1>(layer, node, inputs, sums, stride);
-}
-
-template <class T>
-HWY_NOINLINE void linear(const Layer<T>& given, Columns<T> inputs, size_t rows, T* values) {
-  const Layer<T> layer = given;  // a copy, which no store can alias
-  size_t row = 0;
-  for (; row + Pack<T, 4>::size <= rows; row += Pack<T, 4>::size) {
-    weighted_sums<4>(layer, {inputs.values + row, inputs.stride}, values + row, rows);
-  }
-  if constexpr (narrow<T> < 4) {
-    if (row < rows) {
-      weighted_sums<narrow<T>>(layer, {inputs.values + row, inputs.stride}, values + row, rows);
-    }
-  }
-}
-
-template <class T, class Unit>
-void hidden(const Layer<T>& layer, Columns<T> inputs, size_t rows, T* values) {
-  constexpr size_t n = narrow<T>;
-  linear(layer, inputs, rows, values);
-  const T* const end = values + layer.nodes * rows;
-  for (; values < end; values += Pack<T, n>::size) store(Unit::value(load<n>(values)), values);
 }
 
 template <class Unit, size_t N, class T>
-HWY_INLINE size_t activate_from(size_t row, size_t rows, T weight, T* values, T* output) {
-  for (; row + Pack<T, N>::size <= rows; row += Pack<T, N>::size) {
-    const auto value = Unit::value(load<N>(values + row));
-    store(value, values + row);
-    store(multiply_add(broadcast<N>(weight), value, load<N>(output + row)), output + row);
+HWY_INLINE void value_tiles(const Layer<T>& layer, Columns<T> inputs, T* values, size_t stride) {
+  size_t node = 0;
+  if constexpr (many_registers) {
+    for (; node + 3 <= layer.nodes; node += 3) {
+      value_tile<Unit, N, 3>(layer, node, inputs, values, stride);
+    }
   }
-  return row;
+  for (; node + 2 <= layer.nodes; node += 2) {
+    value_tile<Unit, N, 2>(layer, node, inputs, values, stride);
+  }
+  if (node < layer.nodes) value_tile<Unit, N, 1>(layer, node, inputs, values, stride);
 }
 
 template <class T, class Unit>
-void output(const Layer<T>& layer, const T* readout, Columns<T> inputs, size_t rows, T* values,
-            T* output) {
-  const auto bias = broadcast<narrow<T>>(readout[layer.nodes]);
-  for (size_t row = 0; row < rows; row += bias.size) store(bias, output + row);
-  // A few nodes at a time, so that their sums are still in the first cache when they are needed.
-  for (size_t first = 0; first < layer.nodes; first += sum_tile_nodes) {
-    const size_t count = std::min(sum_tile_nodes, layer.nodes - first);
-    linear<T>({layer.weights + first * layer.inputs, layer.biases + first, layer.inputs, count},
-              inputs, rows, values + first * rows);
-    for (size_t node = first; node < first + count; ++node) {
-      T* column = values + node * rows;
-      const size_t done = activate_from<Unit, 4>(0, rows, readout[node], column, output);
-      if constexpr (narrow<T> < 4)
-        activate_from<Unit, narrow<T>>(done, rows, readout[node], column, output);
+HWY_NOINLINE void hidden(const Layer<T>& given, Columns<T> inputs, size_t rows, T* values) {
+  const Layer<T> layer = given;  // a copy, which no store can alias
+  size_t row = 0;
+  for (; row + Pack<T, 4>::size <= rows; row += Pack<T, 4>::size) {
+    value_tiles<Unit, 4>(layer, {inputs.values + row, inputs.stride}, values + row, rows);
+  }
+  if constexpr (narrow<T> < 4) {
+    for (size_t node = 0; row < rows && node < layer.nodes; ++node) {
+      value_tile<Unit, narrow<T>, 1>(layer, node, {inputs.values + row, inputs.stride},
+                                     values + row, rows);
     }
   }
 }
@@ -243,8 +220,7 @@ template <class T, class Unit>
 Kernel<T> kernel() {
   return {.lanes = lanes<T>,
           .hidden = hidden<T, Unit>,
-          .linear = linear<T>,
-          .output = output<T, Unit>,
+          .linear = hidden<T, Identity>,
           .residuals = residuals<T>,
           .deltas = deltas<T, Unit>,
           .products = products<T>,

@@ -13,7 +13,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "bann/support/pack-inl.hpp"
+#include "pack-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace bann::mlp::HWY_NAMESPACE {
