@@ -57,7 +57,8 @@ Start initialise(const PlannedRun& run, Target target) {
 }
 
 Chain::Chain(const PlannedRun& run, Target target, std::size_t index,
-             const std::vector<std::vector<double>>& starts)
+             const std::vector<std::vector<double>>& starts,
+             const std::vector<std::vector<double>>& modes)
     : plan_(ChainPlan::of(run.settings)),
       target_(std::move(target)),
       sampler_(target_.registry().create<Sampler>(run.settings["sampler"], target_)),
@@ -78,6 +79,7 @@ Chain::Chain(const PlannedRun& run, Target target, std::size_t index,
     annealing_ = target_.registry().create<Annealing>(run.settings["annealing"], {plan_.warmup});
     cool(annealing_->temperature(0));
   }
+  sampler_->know_modes(modes);
   begin(*sampler_, target_, point_, plan_.warmup, rng_);
 }
 

@@ -33,7 +33,8 @@ Start initialise(const PlannedRun& run, Target target);
 class Chain {
  public:
   Chain(const PlannedRun& run, Target target, std::size_t index,
-        const std::vector<std::vector<double>>& starts);
+        const std::vector<std::vector<double>>& starts,
+        const std::vector<std::vector<double>>& modes);
   Chain(const Chain&) = delete;
   Chain& operator=(const Chain&) = delete;
   ~Chain() = default;

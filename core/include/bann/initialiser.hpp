@@ -15,6 +15,8 @@ struct Start {
   std::vector<std::vector<double>> positions;
   std::vector<double> fit;  ///< the deterministic model's parameters, if one was fitted
   Findings findings;
+  /// A position in each mode that may matter, the heaviest first, for Sampler::know_modes.
+  std::vector<std::vector<double>> modes;
 };
 
 /// Constructed like a Sampler.

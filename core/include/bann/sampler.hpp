@@ -84,6 +84,8 @@ class Sampler : public Component {
   /// True if it holds other points that can take the place of the one that it is given. One such
   /// sampler cannot move many particles.
   virtual bool keeps_population() const { return false; }
+  /// Called before start() with the modes that the initialiser found. Some may be the same.
+  virtual void know_modes(std::span<const std::vector<double>> /*positions*/) {}
 };
 
 /// For a sampler that runs others, these do as the core does. begin() sets the target's treatment

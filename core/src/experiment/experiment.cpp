@@ -130,7 +130,7 @@ Run Experiment::sample(const PlannedRun& run) const {
   const Start start = initialise(run, result.target);
   result.fit = start.fit;
   for (std::size_t index = 0; index < plan.count; ++index) {
-    Chain chain(run, result.target, index, start.positions);
+    Chain chain(run, result.target, index, start.positions, start.modes);
     if (index == 0) name_columns(result, chain.columns(), plan.count, plan.draws);
     while (chain.draws() < plan.draws) {
       if (chain.iterate()) append_row(result, chain.row());

@@ -103,7 +103,7 @@ void fields(RunRecord& x, auto visit) {
   FIELD(fingerprint); FIELD(key); FIELD(status); FIELD(message); FIELD(settings); FIELD(plugins);
   FIELD(data); FIELD(training_hash); FIELD(starts); FIELD(fit); FIELD(start_seconds);
   FIELD(start_counts); FIELD(start); visit("layout", x.format); FIELD(changes_model);
-  FIELD(planned_draws); FIELD(chains); FIELD(findings); FIELD(parts);
+  FIELD(planned_draws); FIELD(chains); FIELD(findings); FIELD(parts); FIELD(modes);
 }
 // clang-format on
 #undef FIELD
@@ -179,7 +179,9 @@ std::optional<RunRecord> read_record(const std::string& folder) {
   if (!std::filesystem::exists(path)) return std::nullopt;
   RunRecord record;
   try {
-    decode(parse_file(path), record);
+    Json json = parse_file(path);
+    json.emplace("modes", Json::array());  // optional
+    decode(json, record);
   } catch (const Json::exception&) {
     fail_damaged(path);
   }

@@ -28,6 +28,7 @@ struct RunRecord {
   std::string training_hash;
 
   std::vector<std::vector<double>> starts;
+  std::vector<std::vector<double>> modes;
   std::vector<double> fit;
   double start_seconds = 0;
   Counts start_counts;

@@ -109,6 +109,7 @@ void start(const Job& job, RunRecord& record, Target& target) {
   record.start = store_part(job.folder(), "", std::move(found.findings));
   record.fit = std::move(found.fit);
   record.starts = std::move(found.positions);
+  record.modes = std::move(found.modes);
 }
 
 std::vector<StoredArray> other_arrays(const RunRecord& record) {

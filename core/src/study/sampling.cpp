@@ -67,7 +67,8 @@ Checkpoint sample_chain(Shared& shared, std::size_t index) {
 
   const Uninterrupted between_steps_only;
   double counted_to = thread_seconds();
-  Chain chain(job.run, job.experiment.target(job.run), index, shared.record.starts);
+  Chain chain(job.run, job.experiment.target(job.run), index, shared.record.starts,
+              shared.record.modes);
   if (!saved.chain.empty()) {
     Archive archive(saved.chain);
     archive(chain);

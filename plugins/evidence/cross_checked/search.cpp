@@ -5,69 +5,14 @@
 #include <functional>
 #include <utility>
 
-#include "bann/error.hpp"
+#include "bann/support/peaks.hpp"
 #include "chart.hpp"
 
 namespace bann::evidence {
 namespace {
 
-using support::add_scaled;
-using support::dot;
-
-constexpr double softening = 0.02;
-constexpr double hopeless = 25;  // nats below the best fit of its size
-
-/// The BFGS update of an inverse curvature, for a move and the fall in slope along it.
-void update_inverse(Matrix& inverse, std::span<const double> move, std::span<const double> fall) {
-  const double curvature = dot(move, fall);
-  if (!(curvature > 0)) return;
-  std::vector<double> image(move.size());
-  support::multiply(inverse, fall, image);
-  const double stretch = (1 + (dot(fall, image) / curvature)) / 2;
-  add_scaled(-stretch, move, image);
-  for (size_t i = 0; i < move.size(); ++i) {
-    add_scaled(-move[i] / curvature, image, inverse.row(i));
-    add_scaled(-image[i] / curvature, move, inverse.row(i));
-  }
-}
-
-/// Quasi-Newton ascent. It gives up once it is too slow to come near `rival`.
-Peak climb(Network& network, State state, double rival) {
-  std::vector<double> at = network.coordinates(state);
-  const size_t size = at.size();
-  std::vector<double> slopes(size);
-  std::vector<double> next_slopes(size);
-  std::vector<double> move(size);
-  double height = network.log_marginal(state, slopes, Precision::full, softening);
-  Matrix inverse = Matrix::identity(size);
-  for (double& value : inverse.values) value *= 3 / network.rows();
-  double earlier = -INFINITY;
-  for (size_t iteration = 1; iteration <= 100 + (15 * size); ++iteration) {
-    check_interrupt();
-    support::multiply(inverse, slopes, move);
-    double length = std::min(1.0, 1 / std::sqrt(dot(move, move)));
-    std::vector<double> next;
-    double reached = -INFINITY;
-    for (int cut = 0; cut < 12; ++cut, length *= 0.3) {
-      next = at;
-      add_scaled(length, move, next);
-      network.place(next, state);
-      reached = network.log_marginal(state, next_slopes, Precision::full, softening);
-      if (reached > height + (1e-4 * length * dot(move, slopes))) break;
-    }
-    if (!(reached > height + 1e-7)) break;
-    for (double& value : move) value *= length;
-    add_scaled(-1, next_slopes, slopes);
-    update_inverse(inverse, move, slopes);
-    slopes = next_slopes;
-    at = std::move(next);
-    height = reached;
-    if (iteration % 20 > 0) continue;
-    if (height - earlier < std::max(0.005, (rival - hopeless - height) / 50)) break;
-    earlier = height;
-  }
-  network.place(at, state);
-  network.evaluate(state, 1);
+Peak peak_above(Network& network, State state, double rival) {
+  const double height = climb(network, state, rival);
   return {.state = std::move(state), .height = height};
 }
 
@@ -109,7 +54,8 @@ class Searcher {
         return known.laplace;
       }
     }
-    if (surplus) set_node(peak.state, 0, 0.3);  // its weights have shrunk to nothing
+    if (surplus)
+      set_node(network_, peak.state, 0, 0.3, rng_);  // its weights have shrunk to nothing
     peak.laplace = Chart(network_, peak.state).laplace().second;
     if (std::isfinite(peak.laplace)) peaks.push_back(peak);
     return peak.laplace;
@@ -130,8 +76,9 @@ class Searcher {
       } else if (attempt % 3 < 2 && !smaller.empty()) {
         start = smaller[std::min(attempt % 3, smaller.size() - 1)].state;
       }
-      while (start.nodes < nodes) add_node(start);
-      Peak peak = climb(network_, std::move(start), found.empty() ? -INFINITY : found[0].height);
+      while (start.nodes < nodes) add_node(network_, start, rng_);
+      Peak peak =
+          peak_above(network_, std::move(start), found.empty() ? -INFINITY : found[0].height);
       const auto same = [&](const Peak& other) {
         return std::abs(other.height - peak.height) < 0.01;
       };
@@ -139,25 +86,6 @@ class Searcher {
       std::ranges::stable_sort(found, std::greater(), &Peak::height);
     }
     return found;
-  }
-
-  void set_node(State& state, size_t node, double scale) {
-    const auto inputs = static_cast<double>(network_.inputs());
-    for (size_t k = 0; k < network_.width(); ++k) {
-      const double share = k < network_.inputs() ? inputs * network_.input_square(k) : 1;
-      state.hidden[(node * network_.width()) + k] = scale * rng_.normal() / std::sqrt(share);
-    }
-  }
-
-  /// The best of a few random nodes.
-  void add_node(State& state) {
-    state.hidden.resize(++state.nodes * network_.width());
-    State candidate = state;
-    for (int attempt = 0; attempt < 4; ++attempt) {
-      set_node(candidate, state.nodes - 1, 0.4 * std::pow(6, rng_.uniform()));
-      network_.evaluate(candidate, 1);
-      if (attempt == 0 || candidate.log_likelihood > state.log_likelihood) state = candidate;
-    }
   }
 
   Network& network_;
@@ -178,7 +106,7 @@ size_t searches_needed(std::span<const Peak> peaks) {
 
 Search search_modes(Network& network, std::span<const State> hints, std::uint64_t limit, Rng& rng) {
   Searcher searcher(network, rng);
-  for (const State& hint : hints) searcher.record(climb(network, hint, -INFINITY));
+  for (const State& hint : hints) searcher.record(peak_above(network, hint, -INFINITY));
   Search result;
   std::vector<std::vector<double>> heights;
   do {

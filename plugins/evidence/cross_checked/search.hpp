@@ -21,8 +21,9 @@ struct Search {
   size_t agreeing = 0;  ///< those that found the heaviest peak, or one of its size about as high
 };
 
-/// Repeats a search until several agree and each peak that may matter has been found twice, or
-/// until the network's evaluations reach `limit`. It also climbs from each of `hints`.
+/// Repeats a search until several agree, or until the network's evaluations reach `limit`. While a
+/// peak that may matter has been found only once, it makes at least 24 searches. It also climbs
+/// from each of `hints`.
 Search search_modes(Network& network, std::span<const State> hints, std::uint64_t limit, Rng& rng);
 
 }  // namespace bann::evidence

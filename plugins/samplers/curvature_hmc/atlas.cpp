@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace bann::curvature_hmc {
 namespace {
@@ -54,16 +55,21 @@ void Atlas::divide_coordinates(bool relabel) {
   }
 }
 
+void Atlas::add(const Positions& visited, size_t charts, bool relabel, const Metric& blank,
+                Rng& rng) {
+  if (empty()) divide_coordinates(relabel);
+  const std::vector<Chart> earlier = std::exchange(charts_, {});
+  fit(visited, charts, blank, rng);
+  charts_.insert(charts_.begin(), earlier.begin(), earlier.end());
+}
+
 // Stochastic EM, from charts that are stretches of the chain as it was labelled.
-void Atlas::fit(const std::vector<std::vector<double>>& visited, size_t charts, bool relabel,
-                const Metric& blank, Rng& rng) {
+void Atlas::fit(const Positions& visited, size_t charts, const Metric& blank, Rng& rng) {
   constexpr int rounds = 4;
   constexpr size_t fewest_members = 10;
   charts = std::min(charts, visited.size() / (3 * fewest_members));
-  clear();
   if (charts == 0) return;
-  divide_coordinates(relabel);
-  std::vector<std::vector<std::vector<double>>> members(charts);
+  std::vector<Positions> members(charts);
   for (size_t i = 0; i < visited.size(); ++i) {
     members[i * charts / visited.size()].push_back(visited[i]);
   }
@@ -80,19 +86,24 @@ void Atlas::fit(const std::vector<std::vector<double>>& visited, size_t charts, 
     }
   }
   for (size_t k = 0; k < charts_.size(); ++k) {
-    charts_[k].metric = blank;
+    Chart& chart = charts_[k];
+    chart.metric = blank;
     for (const auto& position : members[k]) {
-      const Point point = target_.point_at(position);
-      if (std::isfinite(point.log_density)) charts_[k].metric.observe(target_, point);
+      Point point = target_.point_at(position);
+      if (std::isfinite(point.log_density)) chart.metric.observe(target_, point);
+      for (double& variance : point.variances) variance = std::log(variance);
+      chart.log_variances.resize(point.variances.size());
+      support::add_scaled(1 / static_cast<double>(members[k].size()), point.variances,
+                          chart.log_variances);
     }
-    charts_[k].metric.update(0);
+    chart.metric.update(0);
   }
   for (size_t k = charts_.size(); k-- > 0;) {
     if (members[k].size() < fewest_members) charts_.erase(charts_.begin() + k);
   }
 }
 
-Atlas::Chart Atlas::chart_of(const std::vector<std::vector<double>>& members) const {
+Chart Atlas::chart_of(const Positions& members) const {
   const size_t size = target_.dimension();
   const auto count = static_cast<double>(members.size());
   Chart chart{.mean = std::vector<double>(size), .precision = std::vector<double>(size)};

@@ -34,36 +34,40 @@ struct Choice {
   }
 };
 
+using Positions = std::vector<std::vector<double>>;
+
+struct Chart {
+  std::vector<double> mean;
+  std::vector<double> precision;
+  std::vector<double> log_heights;    ///< of the density of each slot, and last of the rest
+  std::vector<double> log_variances;  ///< the mean logs of Point::variances
+  Metric metric;
+  void state(Archive& archive) { archive(mean, precision, log_heights, log_variances, metric); }
+};
+
 class Atlas {
  public:
   /// A chart is chosen in proportion to its density to the power `sharpness`.
   Atlas(Target& target, double sharpness) : target_(target), sharpness_(sharpness) {}
 
-  /// `visited` holds positions in the order of a chain; with too few, the atlas stays empty. Each
-  /// chart's metric starts as a copy of `blank`.
-  void fit(const std::vector<std::vector<double>>& visited, std::size_t charts, bool relabel,
-           const Metric& blank, Rng& rng);
+  /// Adds up to `charts` charts, fitted to positions in the order of a chain; none if they are too
+  /// few. Each one's metric starts as a copy of `blank`.
+  void add(const Positions& visited, std::size_t charts, bool relabel, const Metric& blank,
+           Rng& rng);
   void clear() { charts_.clear(); }
   bool empty() const { return charts_.empty(); }
+  const std::vector<Chart>& charts() const { return charts_; }
 
   Choice choose(std::span<const double> position, Rng& rng);
   /// Of making the same choice at another position.
   double log_probability(const Choice& choice, std::span<const double> position);
-  const Metric& metric(const Choice& choice) const { return charts_[choice.chart].metric; }
 
   void state(Archive& archive) { archive(nodes_, rest_, odd_, charts_); }
 
  private:
-  struct Chart {
-    std::vector<double> mean;
-    std::vector<double> precision;
-    std::vector<double> log_heights;  ///< of the density of each slot, and last of the rest
-    Metric metric;
-    void state(Archive& archive) { archive(mean, precision, log_heights, metric); }
-  };
-
+  void fit(const Positions& visited, std::size_t charts, const Metric& blank, Rng& rng);
   void divide_coordinates(bool relabel);
-  Chart chart_of(const std::vector<std::vector<double>>& members) const;
+  Chart chart_of(const Positions& members) const;
   void weigh(std::span<const double> position);
   std::span<double> place_weights(std::size_t chart, std::size_t node);
   double follow(Choice& choice, Rng* rng);

@@ -3,7 +3,8 @@
 // length (trajectory.cpp), where it can with the output layer integrated out (landscape.hpp), then
 // makes the moves that a linear output layer allows (output_layer.hpp). In warm-up the metric
 // follows the chain, which explores fast but is not exact; the regions that it visits then each get
-// a fixed metric (atlas.hpp).
+// a fixed metric (atlas.hpp). If the initialiser found several modes, warm-up visits each
+// (regions.hpp), and the chain then jumps between them (jump.cpp).
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
 #include "output_layer.hpp"
+#include "regions.hpp"
 #include "trajectory.hpp"
 
 namespace bann::curvature_hmc {
@@ -33,7 +35,8 @@ struct Tuning {
   double log_step_size = -1.5;
   RecentMean log_spread{.value = 1};  ///< the posterior's deviation in the metric's units
   RecentMean redrawn;
-  size_t since_observed = 0;  ///< trajectories
+  size_t since_restarted = 0;  ///< iterations
+  size_t since_observed = 0;   ///< trajectories
   size_t since_updated = 0;
   double beta = 1;  ///< at which the points were visited
 };
@@ -44,6 +47,7 @@ struct Report {
   size_t steps = 0;
   double energy_acceptance = 0;
   double redrawn = 0;
+  bool jumped = false;
 };
 
 class CurvatureHmc : public Sampler {
@@ -55,9 +59,11 @@ class CurvatureHmc : public Sampler {
         charts_(options.count("charts")),
         dense_(target.dimension() <= options.count("dense_limit")),
         from_gradients_(options.text("curvature") == "gradients"),
+        jumps_(options.real("jumps")),
         landscape_(target, dense_ && !from_gradients_ && options.flag("collapse")),
         // Collapsed, the curvature varies less, so the chart matters less.
-        atlas_(target, landscape_.collapsed() > 0 ? 0.1 : 0.3) {
+        atlas_(target, landscape_.collapsed() > 0 ? 0.1 : 0.3),
+        regions_(target) {
     if (!target.has_gradient()) {
       throw Refusal("curvature-hmc needs a gradient; " + target.model_name() + " has none");
     }
@@ -70,14 +76,15 @@ class CurvatureHmc : public Sampler {
 
   Variances variances() const override { return Variances::integrated; }
 
-  void start(Point& point, size_t /*warmup*/, Rng& /*rng*/) override {
+  void know_modes(std::span<const std::vector<double>> positions) override {
+    if (dense_ && charts_ > 0 && jumps_ > 0) modes_.assign(positions.begin(), positions.end());
+  }
+
+  void start(Point& point, size_t warmup, Rng& /*rng*/) override {
     atlas_.clear();
-    visited_.clear();
-    landmark_ = point.position;
-    metric_ = blank_metric();
-    if (from_gradients_) return;
-    metric_.observe(target_, point);
-    metric_.update(0);
+    // Under annealing the modes are not yet where they were found.
+    regions_.start(target_.beta() == 1 ? modes_ : Positions{}, warmup);
+    restart_metric(point);
   }
 
   Transition step(Point& point, Rng& rng) override {
@@ -93,6 +100,9 @@ class CurvatureHmc : public Sampler {
     }
     landscape_.leave(point, rng);
     if (output_layer_) last_.redrawn = output_layer_->move(point, rng);
+    if (rng.uniform() < jumps_) {
+      last_.jumped = regions_.try_jump(landscape_, std::exp(tuning_.log_step_size), point, rng);
+    }
     return transition;
   }
 
@@ -104,18 +114,20 @@ class CurvatureHmc : public Sampler {
     tuning_.log_step_size += gain * (last_.energy_acceptance - acceptance_);
     if (done > explored) return;
     tuning_.redrawn.add(last_.redrawn, 100);
-    follow_with_metric(point, done);
+    if (last_.jumped) restart_metric(point);
+    follow_with_metric(point);
     if (!dense_ || charts_ == 0) return;
 
     // Annealing changes the posterior, and what was seen before no longer stands for it.
-    if (target_.beta() != tuning_.beta) visited_.clear();
+    if (target_.beta() != tuning_.beta) regions_.start({}, warmup.length);
     tuning_.beta = target_.beta();
-    if (done > explored / 8 && done % (1 + (explored / 1000)) == 0) {
-      visited_.push_back(point.position);
+    const bool relabel = !nodes_are_interchangeable();
+    if (regions_.touring()) {
+      if (regions_.tour(point, relabel, blank_metric(), rng)) restart_metric(point);
+    } else if (done > explored / 8 && done % (1 + (explored / 1000)) == 0) {
+      regions_.record(point.position, rng);
     }
-    if (done < explored) return;
-    atlas_.fit(visited_, charts_, !nodes_are_interchangeable(), blank_metric(), rng);
-    visited_.clear();
+    if (done == explored) regions_.finish(atlas_, charts_, relabel, blank_metric(), rng);
   }
 
   void tune_to(std::span<const Point> population, Rng& rng) override {
@@ -134,16 +146,17 @@ class CurvatureHmc : public Sampler {
   }
 
   void state(Archive& archive) override {
-    archive(metric_, atlas_, tuning_, visited_, landmark_, last_);
+    archive(metric_, atlas_, regions_, tuning_, landmark_, last_);
   }
 
   std::vector<std::string> statistic_names() const override {
-    return {"step_size", "n_steps", "nodes_redrawn"};
+    return {"step_size", "n_steps", "nodes_redrawn", "jumped"};
   }
   void statistics(std::span<double> out) const override {
     out[0] = std::exp(tuning_.log_step_size);
     out[1] = static_cast<double>(last_.steps);
     out[2] = last_.redrawn;
+    out[3] = last_.jumped ? 1 : 0;
   }
 
  private:
@@ -178,9 +191,18 @@ class CurvatureHmc : public Sampler {
                              steps, point, rng);
   }
 
-  void follow_with_metric(const Point& point, size_t done) {
+  void restart_metric(const Point& point) {
+    tuning_.since_restarted = 0;
+    landmark_ = point.position;
+    metric_ = blank_metric();
+    if (from_gradients_) return;
+    metric_.observe(target_, point);
+    metric_.update(0);
+  }
+
+  void follow_with_metric(const Point& point) {
     constexpr size_t window = 16;
-    const bool early = done < window;
+    const bool early = ++tuning_.since_restarted < window;
     tuning_.since_observed += last_.trajectories;
     tuning_.since_updated += last_.trajectories;
     if (early || from_gradients_ || tuning_.since_observed >= 3) {
@@ -206,13 +228,15 @@ class CurvatureHmc : public Sampler {
   size_t charts_;
   bool dense_;
   bool from_gradients_;
+  double jumps_;
+  Positions modes_;
   Landscape landscape_;
   std::optional<OutputLayer> output_layer_;
 
   Metric metric_;
   Atlas atlas_;
+  Regions regions_;
   Tuning tuning_;
-  std::vector<std::vector<double>> visited_;
   std::vector<double> landmark_;  ///< the position when the metric was last set
   Report last_;
 };
@@ -231,7 +255,8 @@ BANN_PLUGIN(registry) {
            "curvature as a metric, and the choice among them is part of the accept step. With "
            "normal noise, the output layer is integrated out while nodes are redrawn and groups "
            "rescaled, and is then drawn exactly; for one layer of tanh nodes it is integrated out "
-           "of the trajectories too.",
+           "of the trajectories too. A jump between modes is a nonequilibrium candidate move "
+           "(Nilmeier, Crooks, Minh and Chodera 2011).",
        .options =
            {Option::real("acceptance", 0.8, "the acceptance rate that sets the step size")
                 .above(0)
@@ -243,6 +268,11 @@ BANN_PLUGIN(registry) {
                             "the last metric of warm-up")
                 .at_least(0)
                 .at_most(64),
+            Option::real("jumps", 0.5,
+                         "the chance at each iteration of trying to jump to another of the modes "
+                         "that the initialiser found")
+                .at_least(0)
+                .at_most(1),
             Option::integer("dense_limit", 200, "with more parameters there is one diagonal metric")
                 .at_least(0),
             Option::text("curvature", "gauss-newton",

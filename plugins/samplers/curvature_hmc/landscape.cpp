@@ -60,6 +60,16 @@ void Landscape::leave(Point& point, Rng& rng) {
   if (!std::isfinite(point.log_density)) point = entered_;
 }
 
+void Landscape::shift_variances(std::span<const double> from, std::span<const double> to) {
+  if (!network_) return;
+  const auto& priors = network_->posterior(state_.nodes).priors;
+  const auto shift = [&](size_t slot, size_t index) {
+    if (!priors[slot].fixed()) state_.variances[slot] *= std::exp(to[index] - from[index]);
+  };
+  shift(noise_slot, to.size() - 1);
+  shift(output_slot, output_group_);
+}
+
 void Landscape::evaluate(Point& point) {
   if (!network_) return target_.evaluate(point);
   read(point);

@@ -24,6 +24,9 @@ class Landscape {
   /// the point's output layer is its conditional mean, until leave() draws that.
   void enter(Point& point, Rng& rng);
   void leave(Point& point, Rng& rng);
+  /// Multiplies the variances that are given by e^(to − from), each a list of logs in the order of
+  /// Point::variances.
+  void shift_variances(std::span<const double> from, std::span<const double> to);
 
   void evaluate(Point& point);
   /// In single precision where that serves.

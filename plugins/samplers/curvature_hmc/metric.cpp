@@ -133,4 +133,12 @@ void Metric::solve(std::span<const double> gradient, std::span<double> out) cons
   }
 }
 
+double Metric::log_scale() const {
+  double sum = 0;
+  for (std::size_t i = 0; i + collapsed_ < factor_.size(); ++i) {
+    sum += std::log(factor_.lower()(i, i));
+  }
+  return sum;
+}
+
 }  // namespace bann::curvature_hmc

@@ -27,6 +27,8 @@ class Metric {
   void whiten(std::span<double> values) const;
   /// out = M⁻¹ gradient
   void solve(std::span<const double> gradient, std::span<double> out) const;
+  /// Half the log determinant of M, less the collapsed coordinates. It must be dense.
+  double log_scale() const;
 
   void state(Archive& archive) {
     archive(dense_, from_gradients_, collapsed_, sum_, observed_, factor_, inverse_);

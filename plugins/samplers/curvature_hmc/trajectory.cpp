@@ -15,7 +15,7 @@ Outcome follow_trajectory(Landscape& landscape, Atlas& atlas, const Metric& fall
                           double step_size, std::size_t steps, Point& point, Rng& rng) {
   constexpr double divergence = 1000;
   const Choice choice = atlas.choose(point.position, rng);
-  const Metric& metric = atlas.empty() ? fallback : atlas.metric(choice);
+  const Metric& metric = atlas.empty() ? fallback : atlas.charts()[choice.chart].metric;
 
   // All but `drift` are in the chart's labelling.
   const std::size_t size = point.position.size();

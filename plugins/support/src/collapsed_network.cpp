@@ -342,4 +342,16 @@ State Network::state_of(std::span<const double> position) const {
   return state;
 }
 
+std::vector<double> Network::position_of(const State& state) const {
+  std::vector<double> position(target_.dimension());
+  auto weight = state.hidden.begin();
+  size_t row = first_node_row;
+  for (const Node& node : target_.layout().nodes) {
+    for (const size_t parameter : node.incoming) position[parameter] = *weight++;
+    position[node.outgoing[0]] = state.swept(target_row, row++);
+  }
+  position.back() = state.swept(target_row, ones_row);
+  return position;
+}
+
 }  // namespace bann::support::collapsed

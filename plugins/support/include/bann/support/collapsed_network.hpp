@@ -97,6 +97,8 @@ class Network {
   /// With no nodes, and variances from which to start a fit.
   State empty_state() const;
   State state_of(std::span<const double> position) const;
+  /// Of an evaluated state of the run's size, with its output layer at its mean.
+  std::vector<double> position_of(const State& state) const;
 
  private:
   Target target_;

@@ -1,16 +1,21 @@
-// Starts each chain in the heaviest mode that it can find by itself. Short least-squares fits from
-// random starts are run as pilot chains, most of them heated and cooled first, and the lighter half
-// is dropped in rounds (successive halving: Karnin, Koren and Somekh 2013). Least squares alone
-// would favour a narrow mode, which the posterior hardly visits.
+// Starts each chain in the heaviest mode that it can find by itself, and lists the modes that any
+// of them found. Pilot chains start at the highest peaks of a wide search (climbs.hpp) and at short
+// least-squares fits, most of which are heated and cooled first. The lighter half is dropped in
+// rounds (successive halving: Karnin, Koren and Somekh 2013). Height alone would favour a narrow
+// mode, which the posterior hardly visits.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <memory>
+#include <optional>
 
 #include "bann/initialiser.hpp"
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
 #include "bann/support/curvature.hpp"
+#include "climbs.hpp"
 
 namespace bann {
 namespace {
@@ -24,6 +29,32 @@ struct Pilot {
   double log_mass = 0;
   double redrawn = 0;  ///< the share of nodes that an iteration replaces
 };
+
+struct Weighed {
+  std::vector<double> position;
+  double log_mass = 0;
+};
+
+constexpr size_t first_length = 24;
+constexpr size_t passes_a_start = 2000;
+/// In nats. A pilot's estimate of its mode's log mass errs by one or two.
+constexpr double mass_margin = 6;
+
+Findings findings(std::span<const Weighed> winners) {
+  const double heaviest = std::ranges::max(winners, {}, &Weighed::log_mass).log_mass;
+  const auto finders = std::ranges::count_if(
+      winners, [&](const Weighed& winner) { return winner.log_mass > heaviest - mass_margin; });
+  Findings result{.notes = {fmt::format("Each chain searched alone for its mode; {} of {} found "
+                                        "one about as heavy as the heaviest.",
+                                        finders, winners.size())}};
+  if (finders == 1 && winners.size() > 1) {
+    result.warnings.push_back(fmt::format(
+        "Only one of the {} chains' searches found the heaviest mode, so there may be a heavier "
+        "one that all missed, which R-hat would not show. Raise init.starts.",
+        winners.size()));
+  }
+  return result;
+}
 
 class ModeSearch : public Initialiser {
  public:
@@ -44,9 +75,20 @@ class ModeSearch : public Initialiser {
     Value settings = Value::table().set("starts", std::max<size_t>(chains, 4));
     Start start = least_squares(settings.set("chain_starts", "own"))->initialise(chains, rng);
     if (starts_ == 1) return start;
-    for (auto& position : start.positions) position = heaviest(rng);
-    start.findings = {.notes = {"Each chain searched alone for its mode, from up to " +
-                                std::to_string(starts_) + " random starts."}};
+    climbs_.emplace(target_);
+    std::vector<Weighed> winners;
+    std::vector<Weighed> all;
+    for (auto& position : start.positions) {
+      const std::vector<Weighed> ranking = race(rng);
+      position = ranking[0].position;
+      winners.push_back(ranking[0]);
+      all.insert(all.end(), ranking.begin(), ranking.end());
+    }
+    std::ranges::stable_sort(all, std::greater{}, &Weighed::log_mass);
+    for (const Weighed& mode : all) {
+      if (mode.log_mass > all[0].log_mass - mass_margin) start.modes.push_back(mode.position);
+    }
+    start.findings = findings(winners);
     return start;
   }
 
@@ -67,24 +109,49 @@ class ModeSearch : public Initialiser {
     return target_.registry().create<Initialiser>(settings, target_);
   }
 
-  std::vector<double> heaviest(Rng& rng) {
-    constexpr size_t first_length = 24;
+  /// Each pilot's last place, the winner first.
+  std::vector<Weighed> race(Rng& rng) {
+    std::vector<Pilot> pilots = field(rng);
+    std::vector<Weighed> ranking(pilots.size());
+    for (size_t length = 2 * first_length;; length *= 2) {
+      std::ranges::stable_sort(pilots, std::greater{}, &Pilot::log_mass);
+      for (size_t i = 0; i < pilots.size(); ++i) {
+        ranking[i] = {pilots[i].point.position, pilots[i].log_mass};
+        if (getenv("DBG"))
+          fprintf(stderr, "%.1f%c", pilots[i].log_mass, i + 1 == pilots.size() ? '\n' : ' ');
+      }
+      pilots.resize((pilots.size() + 1) / 2);
+      const auto is_out = [&](const Pilot& pilot) {
+        return pilot.log_mass < pilots[0].log_mass - (2 * mass_margin);
+      };
+      while (is_out(pilots.back())) pilots.pop_back();
+      if (pilots.size() == 1) return ranking;
+      for (Pilot& pilot : pilots) weigh(pilot, length, rng);
+    }
+  }
+
+  std::vector<Pilot> field(Rng& rng) {
     constexpr size_t witnesses = 2;
+    const size_t quarter = std::max(witnesses, starts_ / 4);
     std::vector<Pilot> pilots;
-    while (pilots.size() < starts_) {
+    while (pilots.size() < (climbs_->own_posterior() ? quarter : starts_)) {
       // Heat can melt a fit that is hard to find again, so one pilot in four is spared it.
       pilots.push_back(launch(pilots.size() % 4 != 0, rng));
       weigh(pilots.back(), first_length, rng);
       // With most nodes to spare, nothing holds a chain in a mode.
       const auto is_free = [](const Pilot& pilot) { return pilot.redrawn > 0.6; };
-      if (pilots.size() == witnesses && std::ranges::all_of(pilots, is_free)) break;
+      if (pilots.size() == witnesses && std::ranges::all_of(pilots, is_free)) return pilots;
     }
-    for (size_t length = 2 * first_length;; length *= 2) {
-      std::ranges::stable_sort(pilots, std::greater{}, &Pilot::log_mass);
-      pilots.resize((pilots.size() + 1) / 2);
-      if (pilots.size() == 1) return pilots[0].point.position;
-      for (Pilot& pilot : pilots) weigh(pilot, length, rng);
+    if (!climbs_->possible()) return pilots;
+    const size_t most = pilots.size() + quarter;
+    target_.set_beta(1);
+    for (const auto& position : climbs_->search(passes_a_start * starts_, rng)) {
+      Pilot pilot{target_.point_at(position), pilot_sampler()};
+      if (pilots.size() == most || !std::isfinite(pilot.point.log_density)) continue;
+      begin(*pilot.sampler, target_, pilot.point, 0, rng);
+      weigh(pilots.emplace_back(std::move(pilot)), first_length, rng);
     }
+    return pilots;
   }
 
   /// A pilot cools from the temperature at which the data count as a few rows for each parameter.
@@ -143,6 +210,7 @@ class ModeSearch : public Initialiser {
 
   Target target_;
   size_t starts_;
+  std::optional<mode_search::Climbs> climbs_;
   std::unique_ptr<Initialiser> stand_in_;
 };
 
