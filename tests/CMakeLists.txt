@@ -57,6 +57,11 @@ foreach(file ${tests})
   endif()
 endforeach()
 
+set(sampler ${PROJECT_SOURCE_DIR}/plugins/samplers/curvature_hmc)
+target_include_directories(plugins.samplers.curvature_hmc_slow_test PRIVATE ${sampler})
+target_sources(plugins.samplers.curvature_hmc_slow_test PRIVATE
+  ${sampler}/node_metric.cpp ${sampler}/windowed_trajectory.cpp)
+
 bann_add_plugin(faulty core/plugins/faulty.cpp)
 set_target_properties(faulty PROPERTIES
   EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/faulty)

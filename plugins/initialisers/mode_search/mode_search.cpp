@@ -117,8 +117,6 @@ class ModeSearch : public Initialiser {
       std::ranges::stable_sort(pilots, std::greater{}, &Pilot::log_mass);
       for (size_t i = 0; i < pilots.size(); ++i) {
         ranking[i] = {pilots[i].point.position, pilots[i].log_mass};
-        if (getenv("DBG"))
-          fprintf(stderr, "%.1f%c", pilots[i].log_mass, i + 1 == pilots.size() ? '\n' : ' ');
       }
       pilots.resize((pilots.size() + 1) / 2);
       const auto is_out = [&](const Pilot& pilot) {

@@ -4,7 +4,8 @@
 // makes the moves that a linear output layer allows (output_layer.hpp). In warm-up the metric
 // follows the chain, which explores fast but is not exact; the regions that it visits then each get
 // a fixed metric (atlas.hpp). If the initialiser found several modes, warm-up visits each
-// (regions.hpp), and the chain then jumps between them (jump.cpp).
+// (regions.hpp), and the chain then jumps between them (jump.cpp). A wide layer has one metric,
+// which follows its output weights (node_metric.hpp).
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -47,7 +48,7 @@ struct Report {
   size_t steps = 0;
   double energy_acceptance = 0;
   double redrawn = 0;
-  bool jumped = false;
+  Jump jump = Jump::untried;
 };
 
 class CurvatureHmc : public Sampler {
@@ -101,7 +102,7 @@ class CurvatureHmc : public Sampler {
     landscape_.leave(point, rng);
     if (output_layer_) last_.redrawn = output_layer_->move(point, rng);
     if (rng.uniform() < jumps_) {
-      last_.jumped = regions_.try_jump(landscape_, std::exp(tuning_.log_step_size), point, rng);
+      last_.jump = regions_.try_jump(landscape_, std::exp(tuning_.log_step_size), point, rng);
     }
     return transition;
   }
@@ -114,7 +115,8 @@ class CurvatureHmc : public Sampler {
     tuning_.log_step_size += gain * (last_.energy_acceptance - acceptance_);
     if (done > explored) return;
     tuning_.redrawn.add(last_.redrawn, 100);
-    if (last_.jumped) restart_metric(point);
+    regions_.learn(last_.jump);
+    if (last_.jump == Jump::accepted) restart_metric(point);
     follow_with_metric(point);
     if (!dense_ || charts_ == 0) return;
 
@@ -156,13 +158,11 @@ class CurvatureHmc : public Sampler {
     out[0] = std::exp(tuning_.log_step_size);
     out[1] = static_cast<double>(last_.steps);
     out[2] = last_.redrawn;
-    out[3] = last_.jumped ? 1 : 0;
+    out[3] = last_.jump == Jump::accepted ? 1 : 0;
   }
 
  private:
-  Metric blank_metric() const {
-    return {target_.dimension(), dense_, from_gradients_, landscape_.collapsed()};
-  }
+  Metric blank_metric() const { return {target_, dense_, from_gradients_, landscape_.collapsed()}; }
 
   /// True if redrawing does the travelling, and no node keeps a role.
   bool nodes_are_interchangeable() const { return tuning_.redrawn.value > 0.5; }
@@ -187,8 +187,11 @@ class CurvatureHmc : public Sampler {
     const double shrink = rng.uniform() < 0.15 ? rng.uniform(-2.5, -0.5) : rng.uniform(-0.5, 0);
     const size_t steps = 1 + static_cast<size_t>(mean_steps() * rng.uniform(0.5, 1.5));
     last_.steps += steps;
-    return follow_trajectory(landscape_, atlas_, metric_, std::exp(tuning_.log_step_size + shrink),
-                             steps, point, rng);
+    const double step_size = std::exp(tuning_.log_step_size + shrink);
+    if (!metric_.by_node().empty()) {
+      return follow_windowed_trajectory(target_, metric_.by_node(), step_size, steps, point, rng);
+    }
+    return follow_trajectory(landscape_, atlas_, metric_, step_size, steps, point, rng);
   }
 
   void restart_metric(const Point& point) {
@@ -256,7 +259,8 @@ BANN_PLUGIN(registry) {
            "normal noise, the output layer is integrated out while nodes are redrawn and groups "
            "rescaled, and is then drawn exactly; for one layer of tanh nodes it is integrated out "
            "of the trajectories too. A jump between modes is a nonequilibrium candidate move "
-           "(Nilmeier, Crooks, Minh and Chodera 2011).",
+           "(Nilmeier, Crooks, Minh and Chodera 2011). In a wide layer a node's mass follows its "
+           "output weight, and acceptance is between windows of states (Neal 1994).",
        .options =
            {Option::real("acceptance", 0.8, "the acceptance rate that sets the step size")
                 .above(0)
@@ -269,11 +273,13 @@ BANN_PLUGIN(registry) {
                 .at_least(0)
                 .at_most(64),
             Option::real("jumps", 0.5,
-                         "the chance at each iteration of trying to jump to another of the modes "
-                         "that the initialiser found")
+                         "the greatest chance at each iteration of trying to jump to another of "
+                         "the modes that the initialiser found")
                 .at_least(0)
                 .at_most(1),
-            Option::integer("dense_limit", 200, "with more parameters there is one diagonal metric")
+            Option::integer("dense_limit", 200,
+                            "with more parameters there is one metric, which is diagonal or, for "
+                            "one layer, has a block for each node")
                 .at_least(0),
             Option::text("curvature", "gauss-newton",
                          "the metric's source; `gradients` serves any model that has a gradient")

@@ -16,10 +16,8 @@ using std::size_t;
 using support::add_scaled;
 using support::dot;
 
-double env(const char* n, double d) { return getenv(n) ? atof(getenv(n)) : d; }
-const size_t steps = env("T", 40);
-const double friction = env("FR", 0.3);
-const double power = env("PW", 2);
+constexpr size_t steps = 40;  // each way
+constexpr double friction = 0.3;
 
 class Path {
  public:
@@ -43,17 +41,18 @@ class Path {
   bool follow(const Chart& chart, double step_size, bool melting) {
     for (size_t i = 0; i < steps; ++i) {
       const double share = (static_cast<double>(melting ? steps - 1 - i : i) + 0.5) / steps;
-      if (!step(chart, step_size, std::pow(share, power))) return false;
+      if (!step(chart, step_size, share * share)) return false;
     }
     return true;
   }
 
-  Point& end_in(const Chart& chart) {
+  const Point& end_in(const Chart& chart) {
     place(chart);
     landscape_.evaluate(point_);
     return point_;
   }
 
+  const Point& point() const { return point_; }
   /// What the forces added to the kinetic energy.
   double kinetic_change() const { return kinetic_change_; }
 
@@ -105,34 +104,31 @@ class Path {
 
 }  // namespace
 
-bool jump(Landscape& landscape, Atlas& gates, const Choice& choice, size_t destination,
+Jump jump(Landscape& landscape, Atlas& gates, const Choice& choice, size_t destination,
           double log_odds, double step_size, Point& point, Rng& rng) {
+  constexpr double least_hope = -8;
   const Chart& from = gates.charts()[choice.chart];
   const Chart& to = gates.charts()[destination];
-  step_size *= env("SS", 0.7) * std::exp(rng.uniform(-0.5, 0));
+  step_size *= 0.7 * std::exp(rng.uniform(-0.5, 0));
   Path path(landscape, choice, from, point, rng);
-  if (!path.follow(from, step_size, true)) return false;
+  if (!path.follow(from, step_size, true)) return Jump::hopeless;
   landscape.shift_variances(from.log_variances, to.log_variances);
-  if (path.follow(to, step_size, false)) {
-    Point& end = path.end_in(to);
+  Jump result = Jump::hopeless;
+  if (path.follow(to, step_size, false) && std::isfinite(path.end_in(to).log_density)) {
     Choice back = choice;
     back.chart = destination;
-    double lr = 0;
-    const bool ok =
-        std::isfinite(end.log_density) &&
-        rng.accept(lr = end.log_density - point.log_density - path.kinetic_change() +
-                        from.metric.log_scale() - to.metric.log_scale() + log_odds +
-                        gates.log_probability(back, end.position) - choice.log_probability);
-    if (getenv("DBG"))
-      fprintf(stderr, "J %zu %zu %.2f %.2f %d\n", choice.chart, destination, lr - log_odds,
-              gates.log_probability(back, end.position), ok);
-    if (ok) {
-      point = std::move(end);
-      return true;
+    const double log_ratio = path.point().log_density - point.log_density - path.kinetic_change() +
+                             from.metric.log_scale() - to.metric.log_scale() + log_odds +
+                             gates.log_probability(back, path.point().position) -
+                             choice.log_probability;
+    if (rng.accept(log_ratio)) {
+      point = path.point();
+      return Jump::accepted;
     }
+    if (log_ratio > least_hope) result = Jump::rejected;
   }
   landscape.shift_variances(to.log_variances, from.log_variances);
-  return false;
+  return result;
 }
 
 }  // namespace bann::curvature_hmc

@@ -19,16 +19,42 @@ void eliminate(Matrix& curvature, std::size_t k) {
   curvature(k, k) = 1e-12;
 }
 
+// Other likelihoods are taken to be as sharp as normal noise of the residuals' size.
+std::vector<double> gauss_newton_diagonal(Target& target, const Point& point) {
+  constexpr std::size_t block = 64;
+  const Rows& rows = target.rows();
+  const auto parameters = target.model_parameters(point.position);
+  const auto count = static_cast<double>(rows.size());
+  const double weight =
+      target.noise() ? target.noise_precision(point)
+                     : target.beta() * count /
+                           target.model().squared_error(parameters, rows, {}, Precision::full);
+  std::vector<double> result(target.dimension());
+  const std::size_t step = target.layout().sequential ? rows.size() : block;
+  for (std::size_t first = 0; first < rows.size(); first += step) {
+    Matrix jacobian(parameters.size(), std::min(step, rows.size() - first));
+    target.model().jacobian(parameters, rows.slice(first, jacobian.columns), jacobian.values);
+    for (std::size_t i = 0; i < jacobian.rows; ++i) {
+      result[i] += weight * support::dot(jacobian.row(i), jacobian.row(i));
+    }
+  }
+  ++target.counts().evaluations;
+  const std::size_t own = target.likelihood().parameters().size();
+  for (std::size_t i = 0; i < own; ++i) result[parameters.size() + i] = target.beta() * count;
+  return result;
+}
+
 }  // namespace
 
-Metric::Metric(std::size_t dimension, bool dense, bool from_gradients, std::size_t collapsed)
+Metric::Metric(const Target& target, bool dense, bool from_gradients, std::size_t collapsed)
     : dense_(dense),
       from_gradients_(from_gradients),
       collapsed_(collapsed),
-      sum_(dense ? dimension : 1, dimension),
+      sum_(dense ? target.dimension() : 1, target.dimension()),
       inverse_(sum_) {
   for (std::size_t i = 0; i < inverse_.columns; ++i) diagonal(inverse_, i) = 1;
   if (dense_) factor_.factor(inverse_);
+  if (!dense_ && !from_gradients_) by_node_ = NodeMetric(target);
 }
 
 void Metric::observe(Target& target, const Point& point) {
@@ -37,20 +63,25 @@ void Metric::observe(Target& target, const Point& point) {
     add_gradient(target, point);
     return;
   }
+  std::vector<double> precision(target.dimension());
+  target.prior_precision(point, precision);
+  for (std::size_t i = 0; i < precision.size(); ++i) {
+    if (precision[i] != 0) continue;
+    // The data may give none either, as for a dead node's weights.
+    precision[i] = 1 / (1 + std::pow(point.position[i], 2));
+    if (dense_) sum_(i, i) += precision[i];
+  }
   if (dense_) {
     Matrix curvature = support::curvature(target, point);
     for (std::size_t k = curvature.rows - collapsed_; k < curvature.rows; ++k)
       eliminate(curvature, k);
     support::add_scaled(1, curvature.values, sum_.values);
-  } else {
-    add_gauss_newton_diagonal(target, point);
+    return;
   }
-  // Where the prior gives no precision the data may give none either, as for a dead node's weights.
-  std::vector<double> precision(target.dimension());
-  target.prior_precision(point, precision);
-  for (std::size_t i = 0; i < precision.size(); ++i) {
-    if (precision[i] == 0) diagonal(sum_, i) += 1 / (1 + std::pow(point.position[i], 2));
-  }
+  const std::vector<double> from_data = gauss_newton_diagonal(target, point);
+  support::add_scaled(1, from_data, sum_.values);
+  support::add_scaled(1, precision, sum_.values);
+  by_node_.observe(point.position, from_data, precision);
 }
 
 void Metric::add_gradient(Target& target, Point point) {
@@ -62,35 +93,9 @@ void Metric::add_gradient(Target& target, Point point) {
   }
 }
 
-// Other likelihoods are taken to be as sharp as normal noise of the residuals' size.
-void Metric::add_gauss_newton_diagonal(Target& target, const Point& point) {
-  constexpr std::size_t block = 64;
-  const Rows& rows = target.rows();
-  const auto parameters = target.model_parameters(point.position);
-  const auto count = static_cast<double>(rows.size());
-  const double weight =
-      target.noise() ? target.noise_precision(point)
-                     : target.beta() * count /
-                           target.model().squared_error(parameters, rows, {}, Precision::full);
-  const std::size_t step = target.layout().sequential ? rows.size() : block;
-  for (std::size_t first = 0; first < rows.size(); first += step) {
-    Matrix jacobian(parameters.size(), std::min(step, rows.size() - first));
-    target.model().jacobian(parameters, rows.slice(first, jacobian.columns), jacobian.values);
-    for (std::size_t i = 0; i < jacobian.rows; ++i) {
-      sum_(0, i) += weight * support::dot(jacobian.row(i), jacobian.row(i));
-    }
-  }
-  ++target.counts().evaluations;
-
-  std::vector<double> precision(target.dimension());
-  target.prior_precision(point, precision);
-  support::add_scaled(1, precision, sum_.values);
-  const std::size_t own = target.likelihood().parameters().size();
-  for (std::size_t i = 0; i < own; ++i) sum_(0, parameters.size() + i) += target.beta() * count;
-}
-
 void Metric::update(double memory) {
   if (observed_ == 0) return;
+  by_node_.update(memory);
   Matrix mean(sum_.rows, sum_.columns);
   support::add_scaled(1 / observed_, sum_.values, mean.values);
   // A few gradients span few directions, so their mean is shrunk to its diagonal.

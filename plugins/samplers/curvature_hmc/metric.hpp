@@ -5,6 +5,7 @@
 
 #include "bann/support/linear_algebra.hpp"
 #include "bann/target.hpp"
+#include "node_metric.hpp"
 
 namespace bann::curvature_hmc {
 
@@ -14,7 +15,7 @@ class Metric {
   /// Starts as the identity. `from_gradients` takes the mean outer product of gradients, which at
   /// equilibrium is the mean Hessian, in place of the model's Gauss–Newton matrix. The last
   /// `collapsed` coordinates are integrated out, and have next to no mass.
-  Metric(std::size_t dimension, bool dense, bool from_gradients, std::size_t collapsed);
+  Metric(const Target& target, bool dense, bool from_gradients, std::size_t collapsed);
 
   void observe(Target& target, const Point& point);
   /// Sets the metric M to the mean of what was observed, which keeps the weight `memory` in the
@@ -30,13 +31,15 @@ class Metric {
   /// Half the log determinant of M, less the collapsed coordinates. It must be dense.
   double log_scale() const;
 
+  /// Where it is not empty, it serves better than the diagonal.
+  const NodeMetric& by_node() const { return by_node_; }
+
   void state(Archive& archive) {
-    archive(dense_, from_gradients_, collapsed_, sum_, observed_, factor_, inverse_);
+    archive(dense_, from_gradients_, collapsed_, sum_, observed_, factor_, inverse_, by_node_);
   }
 
  private:
   void add_gradient(Target& target, Point point);
-  void add_gauss_newton_diagonal(Target& target, const Point& point);
   double& diagonal(support::Matrix& matrix, std::size_t i) const {
     return matrix(dense_ ? i : 0, i);
   }
@@ -48,6 +51,7 @@ class Metric {
   double observed_ = 0;
   support::Cholesky factor_;
   support::Matrix inverse_;
+  NodeMetric by_node_;
 };
 
 }  // namespace bann::curvature_hmc

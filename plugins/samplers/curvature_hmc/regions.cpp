@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "jump.hpp"
-
 namespace bann::curvature_hmc {
 
 using std::size_t;
@@ -23,6 +21,7 @@ void Regions::start(const Positions& modes, size_t warmup) {
   stay_ = warmup / (2 * most_regions);
   if (modes.empty() || stay_ < least_stay) stay_ = 0;
   stayed_ = 0;
+  tried_ = hopeful_ = 0;
   visited_.assign(1, {});
   times_.assign(1, 0);
   gates_.clear();
@@ -91,16 +90,24 @@ double Regions::appeal(size_t region) const {
   return std::sqrt((times_[region] + doubt) / (std::ranges::max(times_) + doubt));
 }
 
-bool Regions::try_jump(Landscape& landscape, double step_size, Point& point, Rng& rng) {
-  if (touring() || gates_.empty()) return false;
+void Regions::learn(Jump outcome) {
+  if (outcome == Jump::untried) return;
+  ++tried_;
+  if (outcome != Jump::hopeless) ++hopeful_;
+}
+
+Jump Regions::try_jump(Landscape& landscape, double step_size, Point& point, Rng& rng) {
+  if (touring() || gates_.empty()) return Jump::untried;
+  if (rng.uniform() * tried_ > 3 + (10 * hopeful_)) return Jump::untried;
   landscape.enter(point, rng);
   const Choice choice = gates_.choose(point.position, rng);
   const size_t to = (choice.chart + 1 + rng.below(times_.size() - 1)) % times_.size();
-  const bool jumped = rng.uniform() < appeal(to) &&
-                      jump(landscape, gates_, choice, to,
-                           std::log(appeal(choice.chart) / appeal(to)), step_size, point, rng);
+  const double log_odds = std::log(appeal(choice.chart) / appeal(to));
+  const Jump outcome = rng.uniform() < appeal(to)
+                           ? jump(landscape, gates_, choice, to, log_odds, step_size, point, rng)
+                           : Jump::untried;
   landscape.leave(point, rng);
-  return jumped;
+  return outcome;
 }
 
 }  // namespace bann::curvature_hmc

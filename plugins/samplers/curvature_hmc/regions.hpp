@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "atlas.hpp"
+#include "jump.hpp"
 #include "landscape.hpp"
 
 namespace bann::curvature_hmc {
@@ -28,11 +29,12 @@ class Regions {
   /// Shares the atlas's charts among the regions, and fits them.
   void finish(Atlas& atlas, std::size_t charts, bool relabel, const Metric& blank, Rng& rng);
 
-  /// Returns true if the point has jumped.
-  bool try_jump(Landscape& landscape, double step_size, Point& point, Rng& rng);
+  Jump try_jump(Landscape& landscape, double step_size, Point& point, Rng& rng);
+  /// In warm-up only. Where nearly all jumps are hopeless, fewer are tried.
+  void learn(Jump outcome);
 
   void state(Archive& archive) {
-    archive(unvisited_, stay_, stayed_, home_, visited_, times_, gates_);
+    archive(unvisited_, stay_, stayed_, home_, visited_, times_, gates_, tried_, hopeful_);
   }
 
  private:
@@ -45,6 +47,8 @@ class Regions {
   std::size_t stay_ = 0;  ///< in iterations; 0 once the tour is over
   std::size_t stayed_ = 0;
   std::vector<double> home_;
+  double tried_ = 0;
+  double hopeful_ = 0;
 
   // For each region.
   std::vector<Positions> visited_;

@@ -19,4 +19,8 @@ struct Outcome {
 Outcome follow_trajectory(Landscape& landscape, Atlas& atlas, const Metric& fallback,
                           double step_size, std::size_t steps, Point& point, Rng& rng);
 
+/// For a wide layer, which is never collapsed.
+Outcome follow_windowed_trajectory(Target& target, const NodeMetric& metric, double step_size,
+                                   std::size_t steps, Point& point, Rng& rng);
+
 }  // namespace bann::curvature_hmc

@@ -171,10 +171,12 @@ void Network::integrate(State& state, double beta) const {
   const double spread = rows() * std::log(2 * std::numbers::pi * state.variances[noise_slot]);
   state.log_likelihood = -((beta * spread) + log_determinant + misfit) / 2;
   // Rounding can leave a nearly singular matrix indefinite. And where huge output weights cancel,
-  // the misfit is mostly rounding error, in which an optimiser finds peaks that are not there.
+  // or could within their posterior's range, the misfit is mostly rounding error, in which an
+  // optimiser finds peaks that are not there.
   double cancelled = 0;
   for (size_t k = first_node_row; k < swept.rows; ++k) {
-    cancelled += noise_precision * state.gram(k, k) * swept(target_row, k) * swept(target_row, k);
+    const double reach = (swept(target_row, k) * swept(target_row, k)) - (1000 * swept(k, k));
+    cancelled += noise_precision * state.gram(k, k) * reach;
   }
   if (!std::isfinite(state.log_likelihood) || misfit < 0 ||
       cancelled * std::numeric_limits<double>::epsilon() > 1) {

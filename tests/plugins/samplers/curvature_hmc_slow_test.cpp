@@ -1,11 +1,13 @@
 // curvature-hmc and mode-search against answers found without them.
 #include <boost/test/unit_test.hpp>
 #include <cmath>
+#include <functional>
 
 #include "bann/initialiser.hpp"
 #include "bann/support/convergence.hpp"
 #include "bann/support/statistics.hpp"
 #include "helpers.hpp"
+#include "trajectory.hpp"
 
 namespace {
 
@@ -58,36 +60,53 @@ std::vector<Estimate> by_importance_sampling(Target target) {
   return estimates;
 }
 
-void compare_with_importance_sampling(const std::string& problem, const std::string& options,
-                                      double beta, int draws = 60'000) {
-  constexpr std::size_t warmup = 500;
-  Target target = test::target_of(
+Target small_target(const std::string& problem) {
+  return test::target_of(
       "data = { method = 'teacher', dimensions = 2, rows = 6, split = { train = 1.0 } }\n" +
       problem);
-  target.set_beta(beta);
-  const std::vector<Estimate> exact = by_importance_sampling(target);
+}
 
-  Rng rng(1);
-  const auto sampler = test::registry().create<Sampler>(
-      Value::parse("method = 'curvature-hmc'\n" + options), target);
-  Point point = target.point_at(std::vector(target.layout().size(), 0.3));
-  begin(*sampler, target, point, warmup, rng);
-  for (std::size_t i = 0; i < warmup; ++i) {
-    sampler->adapt(point, advance(*sampler, target, point, rng), {i, warmup}, rng);
-  }
+void compare_chain(const Target& target, Point& point, int draws,
+                   const std::function<void()>& advance_point) {
+  const std::vector<Estimate> exact = by_importance_sampling(target);
   std::vector<std::vector<double>> series(exact.size());
   for (int i = 0; i < draws; ++i) {
-    advance(*sampler, target, point, rng);
+    advance_point();
     const auto values = features(target, point);
     for (std::size_t k = 0; k < values.size(); ++k) series[k].push_back(values[k]);
   }
   for (std::size_t k = 0; k < exact.size(); ++k) {
     const double error = std::hypot(support::standard_error(series[k], 1), exact[k].error);
-    BOOST_TEST_CONTEXT(problem << options << " at beta " << beta << ", feature " << k) {
+    BOOST_TEST_CONTEXT("feature " << k) {
       BOOST_TEST(error < 0.02);
       BOOST_TEST(std::abs(support::mean(series[k]) - exact[k].mean) < most_errors * error);
     }
   }
+}
+
+void compare_with_importance_sampling(const std::string& problem, const std::string& options,
+                                      double beta, int draws = 60'000, bool jumping = false) {
+  constexpr std::size_t warmup = 500;
+  BOOST_TEST_INFO_SCOPE(problem << options << " at beta " << beta);
+  Target target = small_target(problem);
+  target.set_beta(beta);
+  Rng rng(1);
+  const auto sampler = test::registry().create<Sampler>(
+      Value::parse("method = 'curvature-hmc'\n" + options), target);
+  Point point = target.point_at(std::vector(target.layout().size(), 0.3));
+  if (jumping) sampler->know_modes(std::vector(1, std::vector(target.dimension(), 9.0)));
+  begin(*sampler, target, point, warmup, rng);
+  for (std::size_t i = 0; i < warmup; ++i) {
+    sampler->adapt(point, advance(*sampler, target, point, rng), {i, warmup}, rng);
+  }
+  std::vector<double> statistics(sampler->statistic_names().size());
+  double jumps = 0;
+  compare_chain(target, point, draws, [&] {
+    advance(*sampler, target, point, rng);
+    sampler->statistics(statistics);
+    jumps += statistics.back();
+  });
+  BOOST_TEST((jumps > 0.02 * draws) == jumping, jumps << " jumps");
 }
 
 const std::string noise = "likelihood = { method = 'gaussian', degrees = 6, scale = 0.3 }\n";
@@ -112,6 +131,35 @@ BOOST_AUTO_TEST_CASE(output_layer_moves_are_exact_at_any_temperature) {
     compare_with_importance_sampling("model.hidden = 3\n" + hierarchical + noise, "gradients = 1",
                                      beta);
   }
+}
+
+// The mode that it is told of is none, so both gates are poor fits, and they overlap.
+BOOST_AUTO_TEST_CASE(jumps_are_exact_however_poor_their_gates) {
+  for (const std::string collapse : {"true", "false"}) {
+    compare_with_importance_sampling(
+        "model.hidden = 2\n" + hierarchical + noise,
+        "gradients = 3\njumps = 1\noutput_moves = false\ncollapse = " + collapse, 1, 60'000, true);
+  }
+}
+
+// So small a posterior would never be given trajectories long enough to have windows. The steps are
+// long, so that the states in a window differ much in weight.
+BOOST_AUTO_TEST_CASE(a_wide_layers_metric_and_windows_are_exact) {
+  Target target = small_target("model.hidden = 3\n" + hierarchical + noise);
+  target.set_integrated(true);
+  Point point = target.point_at(std::vector(target.dimension(), 0.3));
+  curvature_hmc::NodeMetric metric(target);
+  metric.observe(point.position, std::vector(target.dimension(), 4.0),
+                 std::vector(target.dimension(), 1.0));
+  metric.update(0);
+  Rng rng(1);
+  constexpr int draws = 400'000;
+  double acceptance = 0;
+  compare_chain(target, point, draws, [&] {
+    const double step_size = rng.uniform(0.42, 0.6);
+    acceptance += follow_windowed_trajectory(target, metric, step_size, 33, point, rng).acceptance;
+  });
+  BOOST_TEST(acceptance / draws < 0.5);
 }
 
 BOOST_AUTO_TEST_CASE(other_models_priors_and_likelihoods_are_exact) {

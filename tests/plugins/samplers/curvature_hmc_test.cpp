@@ -23,11 +23,12 @@ BOOST_AUTO_TEST_CASE(auto_falls_back_for_a_model_without_curvature) {
   BOOST_TEST(start.positions.at(0).size() == banana.dimension());
 }
 
-// A sampler rebuilt from its state at every iteration, through warm-up and the fitting of charts.
+// A sampler rebuilt from its state at every iteration: through a tour of modes, the fitting of
+// charts, and jumps, and then with a wide layer's metric.
 BOOST_AUTO_TEST_CASE(its_state_is_complete) {
-  constexpr std::size_t warmup = 120;
+  constexpr std::size_t warmup = 480;
   Target target = test::target_of("data = { method = 'friedman', rows = 60 }\nmodel.hidden = 2");
-  const Value settings = Value::parse("method = 'curvature-hmc'\ngradients = 40");
+  Value settings = Value::parse("method = 'curvature-hmc'\ngradients = 40");
   const auto chain = [&](bool interrupted) {
     Rng rng(1);
     const Point first = target.point_at(std::vector(target.dimension(), 0.3));
@@ -36,6 +37,7 @@ BOOST_AUTO_TEST_CASE(its_state_is_complete) {
       Point point = first;
       Rng unused(2);
       sampler = test::registry().create<Sampler>(settings, target);
+      sampler->know_modes(std::vector(1, std::vector(target.dimension(), 9.0)));
       begin(*sampler, target, point, warmup, unused);
       return point;
     };
@@ -52,6 +54,8 @@ BOOST_AUTO_TEST_CASE(its_state_is_complete) {
     }
     return point.position;
   };
+  BOOST_TEST(chain(true) == chain(false));
+  settings.set("dense_limit", 0);
   BOOST_TEST(chain(true) == chain(false));
 }
 
