@@ -48,6 +48,8 @@ bool Regions::tour(Point& point, bool relabel, const Metric& blank, Rng& rng) {
   stayed_ = 0;
   gates_.add(visited_.back(), 1, relabel, blank, rng);
   if (visited_.size() == 1) home_ = point.position;
+  // Where no node keeps a role, redrawing them crosses the posterior for less than a jump costs.
+  if (visited_.size() == 1 && !relabel) unvisited_.clear();
   while (!unvisited_.empty() && is_known(unvisited_.back(), rng)) unvisited_.pop_back();
   if (!unvisited_.empty() && visited_.size() < most_regions) {
     point = target_.point_at(unvisited_.back());
