@@ -3,7 +3,8 @@
     python apps/peers/benchmark.py WORK --data FOLDER
 
 Each result is kept in WORK as JSON, and is not measured again until its file is deleted. A peer's
-file also has its settings, its time for a gradient, and the sum of its chains' separate ESS.
+file also has its settings, its time for a gradient, the sum of its chains' separate ESS, and the
+mean of their separate RMSE.
 """
 
 import argparse

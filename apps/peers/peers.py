@@ -38,6 +38,7 @@ def measure(case: Case, draws: Array, cpu_seconds: float) -> Result:
         "ess_tail_median": float(arviz.ess(monitored, method="tail")["y"].median()),
         "rhat_max": float(arviz.rhat(monitored)["y"].max()),
         "rmse": case.test_rmse(outputs.mean(axis=(0, 1))),
+        "rmse_within_chains": float(np.mean([case.test_rmse(c) for c in outputs.mean(axis=1)])),
     }
 
 

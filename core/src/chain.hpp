@@ -34,7 +34,7 @@ class Chain {
  public:
   Chain(const PlannedRun& run, Target target, std::size_t index,
         const std::vector<std::vector<double>>& starts,
-        const std::vector<std::vector<double>>& modes);
+        const std::vector<std::vector<double>>& modes = {});
   Chain(const Chain&) = delete;
   Chain& operator=(const Chain&) = delete;
   ~Chain() = default;

@@ -137,7 +137,7 @@ class ModeSearch : public Initialiser {
       pilots.push_back(launch(pilots.size() % 4 != 0, rng));
       weigh(pilots.back(), first_length, rng);
       // With most nodes to spare, nothing holds a chain in a mode.
-      const auto is_free = [](const Pilot& pilot) { return pilot.redrawn > 0.6; };
+      const auto is_free = [](const Pilot& pilot) { return pilot.redrawn > 0.5; };
       if (pilots.size() == witnesses && std::ranges::all_of(pilots, is_free)) return pilots;
     }
     if (!climbs_->possible()) return pilots;

@@ -67,6 +67,7 @@ void Atlas::add(const Positions& visited, size_t charts, bool relabel, const Met
 void Atlas::fit(const Positions& visited, size_t charts, const Metric& blank, Rng& rng) {
   constexpr int rounds = 4;
   constexpr size_t fewest_members = 10;
+  constexpr size_t most_observed = 50;
   charts = std::min(charts, visited.size() / (3 * fewest_members));
   if (charts == 0) return;
   std::vector<Positions> members(charts);
@@ -88,12 +89,13 @@ void Atlas::fit(const Positions& visited, size_t charts, const Metric& blank, Rn
   for (size_t k = 0; k < charts_.size(); ++k) {
     Chart& chart = charts_[k];
     chart.metric = blank;
-    for (const auto& position : members[k]) {
-      Point point = target_.point_at(position);
+    const size_t observed = std::min(members[k].size(), most_observed);
+    for (size_t i = 0; i < observed; ++i) {
+      Point point = target_.point_at(members[k][i * members[k].size() / observed]);
       if (std::isfinite(point.log_density)) chart.metric.observe(target_, point);
       for (double& variance : point.variances) variance = std::log(variance);
       chart.log_variances.resize(point.variances.size());
-      support::add_scaled(1 / static_cast<double>(members[k].size()), point.variances,
+      support::add_scaled(1 / static_cast<double>(observed), point.variances,
                           chart.log_variances);
     }
     chart.metric.update(0);

@@ -129,7 +129,10 @@ class CurvatureHmc : public Sampler {
     } else if (done > explored / 8 && done % (1 + (explored / 1000)) == 0) {
       regions_.record(point.position, rng);
     }
-    if (done == explored) regions_.finish(atlas_, charts_, relabel, blank_metric(), rng);
+    if (done < explored) return;
+    // Without roles for the nodes, charts differ in little but the weights' scale.
+    const size_t charts = relabel ? charts_ : std::min<size_t>(charts_, 2);
+    regions_.finish(atlas_, charts, relabel, blank_metric(), rng);
   }
 
   void tune_to(std::span<const Point> population, Rng& rng) override {

@@ -33,6 +33,7 @@ void Landscape::enter(Point& point, Rng& rng) {
   if (!network_) return;
   target_.draw_variances(point, rng);
   entered_ = point;
+  exact_.hidden.clear();
   state_.variances[noise_slot] = point.variances.back();
   state_.variances[output_slot] = point.variances[output_group_];
   evaluate(point);
@@ -73,7 +74,13 @@ void Landscape::shift_variances(std::span<const double> from, std::span<const do
 void Landscape::evaluate(Point& point) {
   if (!network_) return target_.evaluate(point);
   read(point);
-  network_->evaluate(state_, target_.beta());
+  if (state_.hidden == exact_.hidden) {
+    state_.gram = exact_.gram;
+    network_->integrate(state_, target_.beta());
+  } else {
+    network_->evaluate(state_, target_.beta());
+    exact_ = state_;
+  }
   write(point);
 }
 

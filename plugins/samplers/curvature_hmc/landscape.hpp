@@ -44,6 +44,7 @@ class Landscape {
 
   // Scratch: nothing here lasts from leave() to the next enter().
   support::collapsed::State state_;
+  support::collapsed::State exact_;  ///< the last whose Gram matrix was in full precision
   std::vector<double> slopes_;
   Point entered_;
 };
