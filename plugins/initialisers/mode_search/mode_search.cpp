@@ -220,13 +220,15 @@ BANN_PLUGIN(registry) {
   registry.add<bann::ModeSearch>(
       {.name = "mode-search",
        .summary = "Each chain's own search for the mode with the most posterior mass",
-       .details = "Short levenberg-marquardt fits start pilot chains of curvature-hmc, three in "
-                  "four of them heated and cooled. Pilots are ranked by mean log density plus the "
-                  "entropy of their local curvature, and halved in rounds of doubling length. "
-                  "Chains share nothing, so R-hat shows when modes of like mass divide them. A "
-                  "model that either method refuses is left to the initialiser `auto`.",
+       .details = "Pilot chains of curvature-hmc start from short levenberg-marquardt fits, three "
+                  "in four of them heated and cooled, and, for one layer of tanh nodes, from the "
+                  "highest peaks of many climbs with the output layer integrated out. Pilots are "
+                  "ranked by mean log density plus the entropy of their local curvature, and "
+                  "halved in rounds of doubling length. Each chain starts from its own winner, and "
+                  "its sampler is told of every pilot that came within 6 nats of the best of all. "
+                  "A model that either method refuses is left to the initialiser `auto`.",
        .options = {Option::integer("starts", {},
-                                   "random starts for each chain; by default 16, or 1 (least "
+                                   "the effort of each chain's search; by default 16, or 1 (least "
                                    "squares alone) for a linear model or above 120 parameters")
                        .at_least(1)}});
 }

@@ -95,8 +95,7 @@ void Atlas::fit(const Positions& visited, size_t charts, const Metric& blank, Rn
       if (std::isfinite(point.log_density)) chart.metric.observe(target_, point);
       for (double& variance : point.variances) variance = std::log(variance);
       chart.log_variances.resize(point.variances.size());
-      support::add_scaled(1 / static_cast<double>(observed), point.variances,
-                          chart.log_variances);
+      support::add_scaled(1 / static_cast<double>(observed), point.variances, chart.log_variances);
     }
     chart.metric.update(0);
   }
