@@ -93,8 +93,8 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=NODES, default=list(NODES))
     parser.add_argument("--programs", nargs="*", choices=("bann", *PEERS), default=("bann", *PEERS))
     parser.add_argument("--seeds", type=int, default=5, help="for bann; a peer runs the first")
-    parser.add_argument("--numpyro-seconds", type=float, default=480, help="CPU cap for a case")
-    parser.add_argument("--cmdstan-seconds", type=float, default=180, help="CPU cap for a case")
+    parser.add_argument("--numpyro-seconds", type=float, default=600, help="CPU cap for a case")
+    parser.add_argument("--cmdstan-seconds", type=float, default=300, help="CPU cap for a case")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
 
