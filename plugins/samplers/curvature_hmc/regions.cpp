@@ -41,7 +41,8 @@ bool Regions::is_known(std::span<const double> position, Rng& rng) {
 }
 
 bool Regions::tour(Point& point, bool relabel, const Metric& blank, Rng& rng) {
-  if (++stayed_ > settling && (stay_ - stayed_) % (1 + (stay_ / 100)) == 0) {
+  ++stayed_;
+  if (stayed_ > settling && (stay_ - stayed_) % (1 + (stay_ / 100)) == 0) {
     visited_.back().push_back(point.position);
   }
   if (stayed_ < stay_) return false;

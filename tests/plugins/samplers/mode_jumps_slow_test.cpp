@@ -65,8 +65,10 @@ std::vector<double> sides(const Run& run) {
   const auto weights = run.positions.column(0);
   const auto outputs = run.positions.column(2);
   std::vector<double> result;
-  for (size_t i = 0; i < weights.size(); ++i)
+  result.reserve(weights.size());
+  for (size_t i = 0; i < weights.size(); ++i) {
     result.push_back(rises(weights[i], outputs[i]) ? 1 : 0);
+  }
   return result;
 }
 
