@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "bann/text.hpp"
+
 namespace bann {
 
 const char* name_of(Split split) {
@@ -37,6 +39,11 @@ std::vector<std::size_t> Dataset::indices(Split which) const {
     if (split[i] == which) result.push_back(i);
   }
   return result;
+}
+
+std::string Dataset::date(std::size_t row) const {
+  if (times.empty()) return "";
+  return offsets.empty() ? date_text(times[row]) : date_text(times[row], offsets[row]);
 }
 
 Dataset Dataset::of(const Rows& rows) {

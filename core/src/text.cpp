@@ -71,6 +71,13 @@ std::string date_text(double seconds) {
   return text;
 }
 
+std::string date_text(double seconds, double offset) {
+  const std::string local = date_text(seconds + offset);
+  const auto minutes = std::llround(std::abs(offset) / 60);
+  return fmt::format("{}{}{}{:02}:{:02}", local, local.find('T') == local.npos ? "T00:00:00" : "",
+                     offset < 0 ? '-' : '+', minutes / 60, minutes % 60);
+}
+
 std::string csv_field(std::string_view text) {
   std::string field(text);
   const std::size_t first = text.find_first_not_of(' ');

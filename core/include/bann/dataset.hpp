@@ -21,6 +21,7 @@ struct Scale {
   double offset = 0;
   double centre = 0;
   double spread = 1;
+  bool non_negative = false;  ///< to_original() stops at zero, though an offset would let it pass
 
   double to_model(double original) const;
   double to_original(double scaled) const;
@@ -42,6 +43,7 @@ struct Dataset {
   std::vector<std::size_t> row_numbers;  ///< in the source, from 1
   std::vector<double> observed;          ///< the target in its own units
   std::vector<double> times;             ///< seconds since 1970; empty without dates
+  std::vector<double> offsets;           ///< of the clock from UTC, in seconds; empty if unzoned
   std::vector<double> truth;             ///< noise-free target, own units; generators only
   std::vector<double> persistence;       ///< last known target, own units; NaN or empty if none
 
@@ -51,6 +53,7 @@ struct Dataset {
   Value recipe;  ///< how inputs and target are made from a table; stored, to predict new rows
 
   std::vector<std::size_t> indices(Split which) const;  ///< into `all`
+  std::string date(std::size_t row) const;              ///< with its zone; empty without dates
   /// Unscaled training rows and nothing else, for checks and simulations.
   static Dataset of(const Rows& rows);
 };

@@ -101,7 +101,8 @@ Study gather_study(const std::string& directory);
 /// A run's folder, opened without its experiment or data files.
 struct OpenedRun {
   std::shared_ptr<const Registry> registry;
-  Run run;  ///< its dataset has names, scales and recipe, and no rows
+  Run run;                            ///< its dataset has names, scales and recipe, and no rows
+  std::vector<std::string> warnings;  ///< what was found wrong with it
 };
 OpenedRun open_run(const std::string& directory);
 /// Writes a run's stored draws as CSV. It needs no plugin, and the run need not be finished.

@@ -43,11 +43,13 @@ struct Frame {
   std::vector<DataColumn> columns;
   std::vector<std::size_t> owners;  ///< each column's source
   std::vector<double> times;        ///< rising; empty without dates
+  std::vector<double> offsets;      ///< see DataTable
   TimeStep step;
 
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
   Value files;
+  Value readings;  ///< a list: each source's DataTable::reading
 
   // From a generator: see DataTable.
   std::string target;
@@ -62,6 +64,7 @@ struct Frame {
   /// The same for a column that must exist and hold numbers. `asker` gives the place in errors.
   std::size_t numeric(std::string_view name, const Value& asker) const;
   std::string place(std::size_t column, std::size_t row) const;  ///< "flow.csv:12"
+  std::string date(std::size_t row) const;  ///< with its zone; empty without dates
 
   /// For each row, the row that many steps before it, or `none`.
   std::vector<std::size_t> before(std::int64_t steps) const;

@@ -50,6 +50,7 @@ struct Layout {
   bool has_gradient = false;   ///< backpropagate()
   bool has_curvature = false;  ///< jacobian()
   bool sequential = false;     ///< an output depends on earlier rows: predict whole series only
+  bool interpolates = false;   ///< says nothing beyond its training inputs: see Predictive
   std::size_t spin_up = 0;     ///< this many first rows are run but not scored
 
   std::vector<double> known_mean;  ///< of each parameter, for a test target

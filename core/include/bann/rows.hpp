@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 namespace bann {
 
@@ -31,6 +32,12 @@ class Rows {
   std::span<double> edit_target() { return edit_input(inputs_); }
   std::span<std::uint8_t> edit_follows();
 
+  /// For a model that carries a state: these rows, with the steps between them that have inputs
+  /// but no target, which it must run through though nothing scores them. Null if there are none.
+  struct Unbroken;
+  const Unbroken* unbroken() const;
+  void set_unbroken(Unbroken series);
+
   /// Copies of some rows, with values of their own.
   Rows select(std::span<const std::size_t> indices) const;
   Rows slice(std::size_t first, std::size_t count) const;
@@ -43,6 +50,11 @@ class Rows {
   std::size_t size_ = 0;
   std::size_t inputs_ = 0;
   std::size_t stride_ = 0;
+};
+
+struct Rows::Unbroken {
+  Rows rows;
+  std::vector<std::size_t> places;  ///< in `rows`, of each row that is scored
 };
 
 }  // namespace bann

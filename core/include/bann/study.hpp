@@ -31,11 +31,13 @@ struct StoredRun {
   std::vector<std::pair<std::string, std::string>> swept;  ///< key and value
   Value settings;
 
-  std::string status;         ///< "done", "failed" or "unfinished"
-  std::string message;        ///< why it failed
-  std::string training_hash;  ///< of the target as the model saw it: equal if evidence compares
+  std::string status;   ///< "done", "failed" or "unfinished"
+  std::string message;  ///< why it failed
+  std::string
+      training_hash;  ///< of the scored targets in their own units: equal if evidence compares
 
   /// train_rows, parameters, cpu_seconds, evaluations, gradients, acceptance, and what methods add.
+  /// log_jacobian, added to a log density of the training targets, gives it in their own units.
   std::vector<std::pair<std::string, double>> summary;
   std::vector<StoredEvidence> evidence;
   /// The core's own (source "run"), the initialiser's, the estimators' and the diagnostics'.

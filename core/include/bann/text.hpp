@@ -11,6 +11,8 @@ namespace bann {
 std::string number_text(double number);
 /// ISO 8601 for seconds since 1970, with the time only if it is not midnight.
 std::string date_text(double seconds);
+/// The same instant on a clock `offset` seconds ahead of UTC, as in 2020-01-23T15:00:00-08:00.
+std::string date_text(double seconds, double offset);
 /// A CSV field, quoted as needed. Text that a spreadsheet would run as a formula gets a leading '.
 std::string csv_field(std::string_view text);
 std::string csv_text(const Table& table);

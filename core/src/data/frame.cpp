@@ -92,6 +92,11 @@ std::string Frame::place(std::size_t column, std::size_t row) const {
   return source.name;
 }
 
+std::string Frame::date(std::size_t row) const {
+  if (times.empty()) return "";
+  return offsets.empty() ? date_text(times[row]) : date_text(times[row], offsets[row]);
+}
+
 std::vector<std::size_t> Frame::before(std::int64_t steps) const {
   const bool by_row = times.empty() || step == TimeStep{};
   const std::int64_t distance = steps * (by_row ? 1 : step.milliseconds + step.months);

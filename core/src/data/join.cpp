@@ -185,6 +185,7 @@ Frame read_frame(const Registry& registry, const Value& data, Rng rng) {
 
   Frame frame;
   frame.files = Value::table();
+  frame.readings = Value::list();
   if (!tables.front().times.empty()) unite_times(tables, frame);
   for (std::size_t i = 0; i < tables.size(); ++i) {
     const Value prefix = i == 0 ? Value() : resolved["join"].items()[i - 1]["prefix"];

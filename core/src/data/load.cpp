@@ -47,6 +47,7 @@ class Builder {
     fill();
     describe();
     dataset_.recipe = recipe_.stored();
+    dataset_.recipe.set("readings", frame_.readings);
 
     frame_ = {};  // A large table is never held three times over.
     dataset_.train = dataset_.all.select(dataset_.indices(Split::train));
@@ -299,6 +300,7 @@ class Builder {
     }
     dataset_.observed = picked(frame_.columns[target_].values, rows_);
     if (!frame_.times.empty()) dataset_.times = picked(frame_.times, rows_);
+    if (!frame_.offsets.empty()) dataset_.offsets = picked(frame_.offsets, rows_);
     if (!frame_.truth.empty() && recipe_.target == frame_.target) {
       dataset_.truth = picked(frame_.truth, rows_);
     }
@@ -322,8 +324,8 @@ class Builder {
       if (rows.empty()) continue;
       parts += fmt::format("{}{} {}", parts.empty() ? "" : ", ", rows.size(), name_of(part));
       if (!dataset_.times.empty() && data_["split"]["order"].text() == "time") {
-        parts += fmt::format(" ({} to {})", date_text(dataset_.times[rows.front()]),
-                             date_text(dataset_.times[rows.back()]));
+        parts +=
+            fmt::format(" ({} to {})", dataset_.date(rows.front()), dataset_.date(rows.back()));
       }
     }
     dataset_.notes.push_back(fmt::format("{} rows used: {}", rows_.size(), parts));

@@ -69,6 +69,8 @@ Value to_value(const Json& json) {
 // Each record lists its fields once, for both directions. Enumerations are stored by number, so new
 // members go at their ends.
 #define FIELD(name) visit(#name, x.name)
+// A record may lack such a field, which then keeps its default.
+#define OPTIONAL_FIELD(name) visit(#name, x.name, true)
 // clang-format off
 void fields(Table& x, auto visit) { FIELD(name); FIELD(title); FIELD(place); FIELD(columns); FIELD(rows); }
 void fields(Series& x, auto visit) { FIELD(mark); FIELD(label); FIELD(x); FIELD(y); FIELD(lower); FIELD(upper); FIELD(colour); }
@@ -86,7 +88,7 @@ void fields(StoredEvidence& x, auto visit) {
   FIELD(approximate); FIELD(note); FIELD(cpu_seconds);
 }
 void fields(Part& x, auto visit) { FIELD(key); FIELD(evidence); FIELD(findings); }
-void fields(Scale& x, auto visit) { FIELD(transformed); FIELD(power); FIELD(offset); FIELD(centre); FIELD(spread); }
+void fields(Scale& x, auto visit) { FIELD(transformed); FIELD(power); FIELD(offset); FIELD(centre); FIELD(spread); OPTIONAL_FIELD(non_negative); }
 void fields(Dataset& x, auto visit) {
   FIELD(input_names); FIELD(input_scales); FIELD(target_name); FIELD(target_scale); FIELD(files);
   FIELD(recipe);
@@ -103,10 +105,11 @@ void fields(RunRecord& x, auto visit) {
   FIELD(fingerprint); FIELD(key); FIELD(status); FIELD(message); FIELD(settings); FIELD(plugins);
   FIELD(data); FIELD(training_hash); FIELD(starts); FIELD(fit); FIELD(start_seconds);
   FIELD(start_counts); FIELD(start); visit("layout", x.format); FIELD(changes_model);
-  FIELD(planned_draws); FIELD(chains); FIELD(findings); FIELD(parts); FIELD(modes);
+  FIELD(planned_draws); FIELD(chains); FIELD(findings); FIELD(parts); OPTIONAL_FIELD(modes);
 }
 // clang-format on
 #undef FIELD
+#undef OPTIONAL_FIELD
 
 template <class T>
 constexpr bool is_plain =
@@ -130,7 +133,9 @@ Json encode(const T& x) {
     Json object = Json::object();
     // Room for every field: an ordered object copies its values when it grows.
     object.get_ref<Json::object_t&>().reserve(24);
-    fields(const_cast<T&>(x), [&](const char* name, auto& field) { object[name] = encode(field); });
+    fields(const_cast<T&>(x), [&](const char* name, auto& field, bool /*optional*/ = false) {
+      object[name] = encode(field);
+    });
     return object;
   }
 }
@@ -149,7 +154,9 @@ void decode(const Json& json, T& x) {
     x.resize(json.size());
     for (std::size_t i = 0; i < x.size(); ++i) decode(json.at(i), x[i]);
   } else {
-    fields(x, [&](const char* name, auto& field) { decode(json.at(name), field); });
+    fields(x, [&](const char* name, auto& field, bool optional = false) {
+      if (!optional || json.contains(name)) decode(json.at(name), field);
+    });
   }
 }
 
@@ -179,9 +186,7 @@ std::optional<RunRecord> read_record(const std::string& folder) {
   if (!std::filesystem::exists(path)) return std::nullopt;
   RunRecord record;
   try {
-    Json json = parse_file(path);
-    json.emplace("modes", Json::array());  // optional
-    decode(json, record);
+    decode(parse_file(path), record);
   } catch (const Json::exception&) {
     fail_damaged(path);
   }

@@ -81,6 +81,16 @@ bool converged(const Job& job, const Run& run) {
          found.number("rhat_max") <= converged_rhat;
 }
 
+std::vector<double> scored_observations(const Target& target) {
+  if (!target.layout().has_outputs) return {};
+  const std::vector<std::size_t> rows = target.data().indices(Split::train);
+  std::vector<double> observed;
+  for (const std::size_t row : std::span(rows).subspan(target.layout().spin_up)) {
+    observed.push_back(target.data().observed[row]);
+  }
+  return observed;
+}
+
 Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
                       const std::vector<Checkpoint>& checkpoints) {
   const Dataset& data = run.target.data();
@@ -97,6 +107,10 @@ Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
       if (std::ranges::count(findings.warnings, warning) == 0) findings.warnings.push_back(warning);
     }
   }
+  double log_jacobian = 0;
+  for (const double y : scored_observations(run.target)) {
+    log_jacobian += data.target_scale.log_jacobian(y);
+  }
   const auto acceptance = run.statistics.column("acceptance_rate");
   findings.summary = {
       {"train_rows", job.run.train_rows},
@@ -106,7 +120,8 @@ Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
       {"gradients", counts.gradients},
       {"acceptance", std::reduce(acceptance.begin(), acceptance.end()) / acceptance.size()},
       {"draws", run.positions.total()},
-      {"non_finite", counts.non_finite}};
+      {"non_finite", counts.non_finite},
+      {"log_jacobian", log_jacobian}};
   if (counts.non_finite > 0) {
     findings.notes.push_back(
         fmt::format("{} proposals were rejected for a density that was zero or not finite.",

@@ -5,6 +5,8 @@
 
 namespace bann {
 
+/// The targets that the likelihood scores, in their own units.
+std::vector<double> scored_observations(const Target& target);
 /// Writes a part's run files and arrays, and leaves in it what the record keeps.
 Part store_part(const std::string& folder, std::string key, Findings findings);
 

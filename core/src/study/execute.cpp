@@ -85,13 +85,9 @@ void start(const Job& job, RunRecord& record, Target& target) {
                  .files = data.files,
                  .recipe = data.recipe};
   if (!record.starts.empty()) return;
-  // Scaled values alone cannot tell y from 2y, whose densities differ.
-  const Scale& scale = data.target_scale;
-  record.training_hash =
-      target.layout().has_outputs
-          ? hash_text(fmt::format("{} {} {} {} {}", hash_text(bytes_of(target.rows().target())),
-                                  scale.power, scale.offset, scale.centre, scale.spread))
-          : hash_text(target.settings()["model"].toml());
+  const std::vector<double> scored = scored_observations(target);
+  record.training_hash = target.layout().has_outputs ? hash_text(bytes_of(std::span(scored)))
+                                                     : hash_text(target.settings()["model"].toml());
   Target sampled = target;
   const auto sampler = target.registry().create<Sampler>(job.run.settings["sampler"], sampled);
   record.format = DrawFormat::of(target, *sampler);

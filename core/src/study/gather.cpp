@@ -93,11 +93,13 @@ Table runs_table(const Study& study) {
 
 Table evidence_table(const Study& study) {
   Table table{.name = "evidence",
-              .columns = {"run", "method", "log_evidence", "std_error", "reliable", "note"}};
+              .columns = {"run", "method", "log_evidence", "std_error", "reliable", "note",
+                          "log_evidence_own_units"}};
   for (const StoredRun& run : study.runs) {
     for (const StoredEvidence& found : run.evidence) {
       table.rows.push_back({run.name, found.label, found.log_evidence, found.std_error,
-                            std::string(found.reliable ? "true" : "false"), found.note});
+                            std::string(found.reliable ? "true" : "false"), found.note,
+                            found.log_evidence + run.number("log_jacobian")});
     }
   }
   return table;

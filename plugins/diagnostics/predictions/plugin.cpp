@@ -64,10 +64,9 @@ Table prediction_table(const Run& run, std::span<const Prediction> predictions) 
                "mean_upper"}};
   for (std::size_t i = run.target.layout().spin_up; i < predictions.size(); ++i) {
     const Prediction& p = predictions[i];
-    table.rows.push_back({std::to_string(data.row_numbers[i]),
-                          data.times.empty() ? "" : date_text(data.times[i]),
-                          name_of(data.split[i]), data.observed[i], p.mean, p.median, p.lower,
-                          p.upper, p.mean_lower, p.mean_upper});
+    table.rows.push_back({std::to_string(data.row_numbers[i]), data.date(i), name_of(data.split[i]),
+                          data.observed[i], p.mean, p.median, p.lower, p.upper, p.mean_lower,
+                          p.mean_upper});
   }
   return table;
 }
