@@ -1,5 +1,6 @@
 #include "bann/dataset.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -23,9 +24,10 @@ double Scale::to_model(double original) const {
 double Scale::to_original(double scaled) const {
   const double x = (scaled * spread) + centre;
   if (!transformed) return x;
-  if (power == 0) return std::exp(x) - offset;
   // Beyond the transform's range, the nearest end of it.
-  return std::exp(std::log1p(power * x < -1 ? -1 : power * x) / power) - offset;
+  const double log = power == 0 ? x : std::log1p(std::max(power * x, -1.0)) / power;
+  const double original = std::exp(log) - offset;
+  return non_negative && original < 0 ? 0 : original;
 }
 
 double Scale::log_jacobian(double original) const {

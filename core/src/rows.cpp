@@ -4,6 +4,8 @@
 #include <boost/align/aligned_allocator.hpp>
 #include <mutex>
 #include <numeric>
+#include <optional>
+#include <utility>
 #include <vector>
 
 namespace bann {
@@ -25,6 +27,7 @@ struct Rows::Storage {
   std::vector<std::uint8_t> follows;
   std::mutex mutex;
   Aligned<float> single;
+  std::optional<Unbroken> unbroken;
 };
 
 Rows::Rows(std::size_t count, std::size_t inputs)
@@ -48,10 +51,17 @@ const float* Rows::single() const {
 
 std::span<double> Rows::edit_input(std::size_t k) {
   storage_->single.clear();
+  if (k < inputs_) storage_->unbroken.reset();  // It would keep the old inputs.
   return {values_ + (k * stride_), size_};
 }
 
 std::span<std::uint8_t> Rows::edit_follows() { return {follows_, size_}; }
+
+const Rows::Unbroken* Rows::unbroken() const {
+  return storage_->unbroken ? &*storage_->unbroken : nullptr;
+}
+
+void Rows::set_unbroken(Unbroken series) { storage_->unbroken = std::move(series); }
 
 Rows Rows::select(std::span<const std::size_t> indices) const {
   Rows result(indices.size(), inputs_);
@@ -61,6 +71,11 @@ Rows Rows::select(std::span<const std::size_t> indices) const {
   }
   for (std::size_t i = 1; i < indices.size(); ++i) {
     result.follows_[i] = indices[i] == indices[i - 1] + 1 ? follows_[indices[i]] : 0;
+  }
+  if (const Unbroken* whole = unbroken()) {
+    Unbroken part{whole->rows, {}};
+    for (const std::size_t i : indices) part.places.push_back(whole->places[i]);
+    result.set_unbroken(std::move(part));
   }
   return result;
 }

@@ -11,7 +11,6 @@
 
 #include "bann/model.hpp"
 #include "bann/plugin.hpp"
-#include "bann/text.hpp"
 
 namespace bann {
 namespace {
@@ -73,7 +72,8 @@ class Gr4j final : public Model {
         flow_scale_(data.target_scale),
         flow_per_depth_(flow_per_depth(options)),
         first_production_(options.real("initial_production")),
-        first_routing_(options.real("initial_routing")) {
+        first_routing_(options.real("initial_routing")),
+        dated_(!data.times.empty()) {
     for (const char* name : {"x1", "x2", "x3", "x4"}) layout_.add({name});
     layout_.sequential = true;
     layout_.spin_up = options.count("spin_up");
@@ -85,7 +85,8 @@ class Gr4j final : public Model {
           input_scales_.size()));
     }
     if (data.all.size() > 0) {
-      require_consecutive_days(options, data);
+      require_consecutive_days(data);
+      count_spin_up(options, data);
       require_plausible_depths(options, data);
     }
   }
@@ -94,9 +95,25 @@ class Gr4j final : public Model {
 
   void predict(std::span<const double> parameters, const Rows& rows,
                std::span<double> outputs) override {
-    if (const std::size_t gap = first_gap(rows); gap < rows.size()) {
+    if (const Rows::Unbroken* series = rows.unbroken(); series != nullptr && rows.size() > 0) {
+      flows_.resize(std::ranges::max(series->places) + 1);
+      simulate(parameters, series->rows, flows_);
+      std::ranges::transform(series->places, outputs.begin(),
+                             [&](auto day) { return flows_[day]; });
+      return;
+    }
+    if (const std::size_t gap = first_gap(rows); dated_ && gap < rows.size()) {
       throw InputError(fmt::format("gr4j needs consecutive days: fill the gap after row {}", gap));
     }
+    simulate(parameters, rows, outputs);
+  }
+
+ private:
+  static constexpr double longest_delay = 1000;
+  static constexpr double day_length = 86'400;
+
+  /// As many of the first days as there are outputs.
+  void simulate(std::span<const double> parameters, const Rows& rows, std::span<double> outputs) {
     const double x1 = parameters[0];
     const double x2 = parameters[1];
     const double x3 = parameters[2];
@@ -113,7 +130,7 @@ class Gr4j final : public Model {
 
     double production = first_production_ * x1;
     double routing = first_routing_ * x3;
-    for (std::size_t day = 0; day < rows.size(); ++day) {
+    for (std::size_t day = 0; day < outputs.size(); ++day) {
       const double net_rain = input_scales_[0].to_original(rows.input(0)[day]) -
                               input_scales_[1].to_original(rows.input(1)[day]);
       const double fill = production / x1;
@@ -140,9 +157,6 @@ class Gr4j final : public Model {
     }
   }
 
- private:
-  static constexpr double longest_delay = 1000;
-
   void set_bounds(const Options& options) {
     layout_.lower = options.reals("lower");
     layout_.upper = options.reals("upper");
@@ -158,25 +172,38 @@ class Gr4j final : public Model {
     if (layout_.upper[3] > longest_delay) options.fail("upper", "x4 is at most 1000 days");
   }
 
-  void require_consecutive_days(const Options& options, const Dataset& data) const {
-    if (data.times.size() > 1 && std::abs(data.times[1] - data.times[0] - 86400) > 3600) {
-      throw Refusal(fmt::format("gr4j is a daily model, but the first rows are at {} and {}",
-                                date_text(data.times[0]), date_text(data.times[1])));
-    }
-    if (const std::size_t gap = first_gap(data.all); gap < data.all.size()) {
+  static void require_consecutive_days(const Dataset& data) {
+    const Rows::Unbroken* series = data.all.unbroken();
+    const std::size_t steps = (series != nullptr ? series->rows : data.all).size() - 1;
+    const bool dated = !data.times.empty();
+    // Half a day either way allows for a change of the clocks.
+    const bool daily =
+        dated && std::abs(((data.times.back() - data.times.front()) / day_length) - steps) < 0.5;
+    if (!daily && data.recipe.has("first_gap") && (!dated || data.recipe["step"].text() == "1d")) {
       throw Refusal(fmt::format(
-          "gr4j needs consecutive days with rain, evaporation and flow, but there is a gap after "
-          "{}: fill it, or leave it out with data.from or data.to",
-          data.times.empty() ? fmt::format("row {}", data.row_numbers[gap - 1])
-                             : date_text(data.times[gap - 1])));
+          "gr4j needs rain and evaporation on every day, but {}: fill the gap, or leave it out "
+          "with data.from or data.to",
+          data.recipe["first_gap"].text()));
+    }
+    if (dated && !daily) {
+      throw Refusal(fmt::format("gr4j is a daily model, but there are {} steps from {} to {}",
+                                steps, data.date(0), data.date(data.all.size() - 1)));
     }
     if (!std::ranges::is_sorted(data.split)) {
       throw Refusal("gr4j trains on one run of days: set data.split.order = \"time\"");
     }
+  }
+
+  /// The option counts days, and the layout those of them that have a flow.
+  void count_spin_up(const Options& options, const Dataset& data) {
+    const std::size_t days = layout_.spin_up;
+    if (const Rows::Unbroken* series = data.all.unbroken()) {
+      layout_.spin_up = std::ranges::lower_bound(series->places, days) - series->places.begin();
+    }
     if (layout_.spin_up >= data.train.size()) {
       options.fail("spin_up",
-                   fmt::format("a spin-up of {} days leaves none of the {} training days",
-                               layout_.spin_up, data.train.size()));
+                   fmt::format("a spin-up of {} days leaves none of the {} training days", days,
+                               data.train.size()));
     }
   }
 
@@ -208,6 +235,8 @@ class Gr4j final : public Model {
   double flow_per_depth_;
   double first_production_;
   double first_routing_;
+  bool dated_;
+  std::vector<double> flows_;
   UnitHydrograph to_store_;
   UnitHydrograph to_river_;
 };
@@ -223,7 +252,8 @@ BANN_PLUGIN(registry) {
       .summary = "A daily rainfall–runoff model of four parameters, with no gradient",
       .details =
           "Perrin, Michel and Andréassian (2003). The inputs are rain and potential evaporation, "
-          "in that order and in mm/day, on consecutive days. x1 is the production store's capacity "
+          "in that order and in mm/day, on consecutive days. A day with no flow is run and not "
+          "scored. x1 is the production store's capacity "
           "(mm), x2 the exchange with groundwater (mm/day), x3 the routing store's capacity (mm) "
           "and x4 the unit hydrograph's time base (days). A transform of the flow, such as a log, "
           "applies to the simulated flow too.",

@@ -11,10 +11,14 @@
 #include "bann/recipe.hpp"
 #include "bann/text.hpp"
 #include "data.hpp"
+#include "data/calendar.hpp"
 #include "data/scaling.hpp"
+#include "data/series.hpp"
 
 namespace bann {
 namespace {
+
+constexpr double most_values = 1e9;  // 8 GB of inputs
 
 bool varies(std::span<const double> values) {
   const auto first = std::ranges::find_if(values, [](double x) { return !std::isnan(x); });
@@ -48,6 +52,8 @@ class Builder {
     describe();
     dataset_.recipe = recipe_.stored();
     dataset_.recipe.set("readings", frame_.readings);
+    if (!frame_.times.empty() || counts_steps(recipe_, data_)) link_rows();
+    bridge_missing_targets();
 
     frame_ = {};  // A large table is never held three times over.
     dataset_.train = dataset_.all.select(dataset_.indices(Split::train));
@@ -264,6 +270,8 @@ class Builder {
                         term.name, source(), lowest, highest));
       }
     }
+    // An offset is there for the days of no flow, and is no licence to predict less than none.
+    scale.non_negative = is_target && scale.offset > 0 && lowest >= 0;
     if (!is_target) {
       recipe_.lowest.push_back(lowest);
       recipe_.highest.push_back(highest);
@@ -277,7 +285,7 @@ class Builder {
       data_.fail(fmt::format("{} has no inputs for '{}'; name some, as in inputs = [\"{}[t-1]\"]",
                              source(), recipe_.target, recipe_.target));
     }
-    if (static_cast<double>(rows_.size()) * terms.size() > 1e9) {
+    if (static_cast<double>(rows_.size()) * terms.size() > most_values) {
       data_["inputs"].fail(
           fmt::format("{} rows of {} inputs pass the limit of 10^9 values; use "
                       "fewer lags, or a shorter period",
@@ -292,11 +300,8 @@ class Builder {
       dataset_.input_scales.push_back(place(terms[k], false, dataset_.all.edit_input(k)));
     }
 
-    const std::vector<std::size_t> previous = frame_.before(1);
-    const auto follows = dataset_.all.edit_follows();
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      follows[i] = i > 0 && previous[rows_[i]] == rows_[i - 1] ? 1 : 0;
-      dataset_.row_numbers.push_back(frame_.sources[frame_.owners[target_]].rows[rows_[i]]);
+    for (const std::size_t row : rows_) {
+      dataset_.row_numbers.push_back(frame_.sources[frame_.owners[target_]].rows[row]);
     }
     dataset_.observed = picked(frame_.columns[target_].values, rows_);
     if (!frame_.times.empty()) dataset_.times = picked(frame_.times, rows_);
@@ -304,12 +309,75 @@ class Builder {
     if (!frame_.truth.empty() && recipe_.target == frame_.target) {
       dataset_.truth = picked(frame_.truth, rows_);
     }
-    std::int64_t lag = recipe_.nearest_target_lag();
-    if (lag == 0 && !frame_.times.empty()) lag = std::max<std::int64_t>(1, recipe_.lead);
-    if (lag > 0) {
-      const Term last_known{"", Term::Form::value, recipe_.target, lag, lag};
-      dataset_.persistence = picked(term_values(last_known, frame_), rows_);
+  }
+
+  /// The frame's step, unless the target's values in training usually lie further apart.
+  TimeStep own_step() const {
+    if (frame_.step == TimeStep{}) return {};
+    const std::vector<std::size_t> previous = frame_.before(1);
+    std::vector<double> times{frame_.times[rows_.front()]};
+    std::size_t adjacent = 0;
+    for (std::size_t i = 1; i < rows_.size() && rows_[i] <= train_rows_.back(); ++i) {
+      times.push_back(frame_.times[rows_[i]]);
+      adjacent += previous[rows_[i]] == rows_[i - 1] ? 1 : 0;
     }
+    return 2 * adjacent >= times.size() ? frame_.step : usual_step(times);
+  }
+
+  /// Says which rows follow one another, and what the target last was when each is predicted.
+  void link_rows() {
+    const TimeStep step = own_step();
+    if (step != frame_.step) {
+      dataset_.recipe.set("target_step", step.text());
+      dataset_.notes.push_back(
+          fmt::format("'{}' has a value every {}", recipe_.target, step.text()));
+    }
+    const std::vector<std::size_t> previous = previous_targets(frame_, target_, step);
+    for (std::size_t i = 1; i < rows_.size(); ++i) {
+      dataset_.all.edit_follows()[i] = previous[rows_[i]] == rows_[i - 1] ? 1 : 0;
+    }
+    const std::int64_t lag = recipe_.nearest_target_lag();
+    const std::vector<std::size_t> latest = frame_.before(lag > 0 ? lag : recipe_.lead);
+    const bool by_lag = lag > 0 || (recipe_.lead > 0 && step == frame_.step);
+    for (const std::size_t row : rows_) {
+      std::size_t known = by_lag || latest[row] == Frame::none ? latest[row] : previous[row];
+      while (known != Frame::none && known > latest[row]) known = previous[known];
+      dataset_.persistence.push_back(known == Frame::none ? NAN
+                                                          : frame_.columns[target_].values[known]);
+    }
+  }
+
+  /// For a model that carries a state: the steps between the rows, or else the first that is lost.
+  void bridge_missing_targets() {
+    const std::size_t first = rows_.front();
+    const std::size_t span = rows_.back() - first + 1;
+    const std::vector<std::size_t> previous = frame_.before(1);
+    std::size_t count = 1;
+    while (count < span && previous[first + count] == first + count - 1) ++count;
+    const auto scaled = [&](std::size_t k) {
+      std::vector<double> values = term_values(recipe_.terms[k], frame_);
+      for (double& value : values) value = dataset_.input_scales[k].to_model(value);
+      return values;
+    };
+    for (std::size_t k = 0; k < recipe_.terms.size() && span > rows_.size(); ++k) {
+      const std::vector<double> values = scaled(k);
+      const auto part = std::span(values).subspan(first, count);
+      count = std::ranges::find_if(part, [](double x) { return !std::isfinite(x); }) - part.begin();
+    }
+    if (count < span) {
+      dataset_.recipe.set("first_gap", gap_after(frame_, recipe_.terms, first + count - 1));
+      return;
+    }
+    if (span == rows_.size() || static_cast<double>(span) * recipe_.terms.size() > most_values)
+      return;
+    Rows::Unbroken series{Rows(span, recipe_.terms.size()), {}};
+    for (std::size_t k = 0; k < recipe_.terms.size(); ++k) {
+      std::copy_n(scaled(k).begin() + first, span, series.rows.edit_input(k).begin());
+    }
+    std::ranges::fill(series.rows.edit_target(), NAN);
+    std::ranges::fill(series.rows.edit_follows().subspan(1), 1);
+    for (const std::size_t row : rows_) series.places.push_back(row - first);
+    dataset_.all.set_unbroken(std::move(series));
   }
 
   void describe() {

@@ -98,7 +98,8 @@ BOOST_AUTO_TEST_CASE(a_steady_rain_all_reaches_the_river_when_nothing_is_exchang
 
 BOOST_AUTO_TEST_CASE(refuses_what_would_give_wrong_numbers) {
   const Folder folder;
-  BOOST_TEST(contains(complaint(experiment(folder, "", "", 1, 12)), "gap after 1991-01-11"));
+  BOOST_TEST(
+      contains(complaint(experiment(folder, "", "", 1, 12)), "flow.csv has no row for 1991-01-12"));
   BOOST_TEST(contains(complaint(experiment(folder, "", "", 260)), "model.units"));
   BOOST_TEST(contains(complaint(experiment(folder, "", "units = 'm3/s'")), "area"));
   BOOST_TEST(contains(complaint(experiment(folder, "", "lower = [0, 0, 1, 1]")), "above 0"));
