@@ -5,6 +5,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "bann/support/comparison.hpp"
+#include "report/headlines.hpp"
 #include "run.hpp"
 #include "terminal.hpp"
 
@@ -21,16 +23,17 @@ std::string fixed(double number, int decimals) {
 void print_runs(const Study& study) {
   std::vector<std::vector<std::string>> rows{{"run", "status", "CPU s", "ESS", "R-hat"}};
   bool doubtful = false;
+  const bool scales_differ = support::scales_differ(study);
   for (const StoredRun& run : study.runs | std::views::take(most_runs)) {
     std::vector row{run.name, run.status, fixed(run.number("cpu_seconds"), 1),
                     fixed(run.number("ess_median"), 0), fixed(run.number("rhat_max"), 3)};
-    if (!run.evidence.empty()) {
+    if (!run.evidence.empty() && (support::knows_own_units(run) || !scales_differ)) {
       const StoredEvidence& first = run.evidence.front();
       const bool sound = first.reliable || first.approximate;
       doubtful = doubtful || !sound;
       rows[0].resize(row.size());
-      rows[0].emplace_back("log evidence");
-      row.push_back(fmt::format("{:.2f} ± {:.2f} ({}{}){}", first.log_evidence, first.std_error,
+      rows[0].emplace_back(support::to_own_units(run) != 0 ? "log evidence, in the target's units" : "log evidence");
+      row.push_back(fmt::format("{:.2f} ± {:.2f} ({}{}){}", first.log_evidence + support::to_own_units(run), first.std_error,
                                 first.label, first.approximate ? ", approximate" : "",
                                 sound ? "" : " ?"));
     }
@@ -89,10 +92,7 @@ void print_summary(const Study& study) {
   }
   print_runs(study);
   fmt::print("\n");
-  for (const Findings& findings :
-       study.runs.size() == 1 ? study.runs[0].findings : study.comparison) {
-    for (const auto& headline : findings.headlines) fmt::print("{}", wrapped("", headline));
-  }
+  for (const std::string& headline : headlines_of(study)) fmt::print("{}", wrapped("", headline));
   print_warnings(study);
   fmt::print("{}: {}/report.html\n", study.finished() ? "Report" : "Report so far",
              study.directory);

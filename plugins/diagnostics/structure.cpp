@@ -15,6 +15,8 @@
 #include "bann/diagnostic.hpp"
 #include "bann/plugin.hpp"
 #include "bann/support/convergence.hpp"
+#include "bann/support/doubts.hpp"
+#include "bann/support/persistence.hpp"
 #include "bann/support/statistics.hpp"
 
 namespace bann {
@@ -177,6 +179,7 @@ Effects effects_in(const Run& run) {
 void warn_of_mixing(const Vector& counts, size_t chains, Findings& findings) {
   const support::Convergence mixing = support::convergence(counts, chains);
   if (mixing.rhat <= 1.05 && mixing.ess_bulk >= 100) return;
+  findings.headlines.clear();
   findings.warnings.push_back(
       (std::isnan(mixing.rhat)
            ? std::string("The number of nodes never changed")
@@ -269,11 +272,47 @@ Findings from_search(const Run& run) {
   return findings;
 }
 
+/// The most by which persistent errors inflate a gain in fit along any input. The models that the
+/// draws never visit leave no errors to hold against the winner's.
+double inflation_of(const Run& run) {
+  const std::vector<double> residuals = support::errors_of(run).residuals;
+  if (residuals.empty() || !support::persists(residuals)) return 1;
+  double most = 1;
+  for (size_t k = 0; k < run.target.rows().inputs(); ++k) {
+    most = std::max(most, support::inflation(residuals, run.target.rows().input(k)));
+  }
+  return most;
+}
+
+/// Leaves the tables' rows, without their probabilities and Bayes factors.
+Findings withheld(Findings findings, const support::Doubt& doubt) {
+  for (Table& table : findings.tables) {
+    for (size_t c = 0; c < table.columns.size(); ++c) {
+      const std::string& name = table.columns[c];
+      for (std::vector<Cell>& row : table.rows) {
+        if (name == "reliable") row[c] = "false";
+        if (name == "probability" || name == "std_error" || name.starts_with("log_bayes")) {
+          row[c] = unknown;
+        }
+      }
+    }
+  }
+  return {.warnings = {fmt::format("No size or input is given a probability: {}. {}", doubt.reason,
+                                   doubt.advice)},
+          .tables = std::move(findings.tables)};
+}
+
 class Structure : public Diagnostic {
  public:
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
     if (!run.changes_model || run.positions.total() == 0) return {};
-    return run.chains.front().result("bic_of_models").empty() ? from_draws(run) : from_search(run);
+    Findings findings =
+        run.chains.front().result("bic_of_models").empty() ? from_draws(run) : from_search(run);
+    // From here a needless parameter gains, by chance, twice what the likelihood allows for.
+    constexpr double voiding_inflation = 2;
+    const double inflation = inflation_of(run);
+    if (inflation < voiding_inflation) return findings;
+    return withheld(std::move(findings), support::persistent_errors(inflation));
   }
 };
 
@@ -289,6 +328,6 @@ BANN_PLUGIN(registry) {
           "other samplers' runs. A node counts if it joins an input to the output. For "
           "`reversible-jump`, log_bayes_factor is the log of posterior odds over prior odds "
           "against the most probable size. It is empty for a size never visited, and reliable if "
-          "the draws arrive at that size 30 times and its error is under 0.3.",
+          "the draws arrive at that size 30 times and its error is under 0.3. No probability is given where persistent errors would double a gain in fit.",
   });
 }

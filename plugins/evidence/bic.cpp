@@ -22,7 +22,7 @@ Findings distribution(std::vector<double> values) {
   Findings findings;
   findings.tables.push_back(
       {.name = "bic",
-       .title = "The distribution of −½BIC",
+       .title = "The distribution of −½BIC, on the model's scale",
        .place = Table::Place::study_file,
        .columns = {"min", "lower", "mean", "upper", "max"},
        .rows = {{values.front(), support::sorted_quantile(values, 0.025), support::mean(values),

@@ -3,80 +3,113 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/math/distributions/students_t.hpp>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
 #include <set>
 
+#include "bann/support/comparison.hpp"
+#include "intervals.hpp"
 #include "markup.hpp"
 
 namespace bann::app {
 namespace {
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::string_view evidence_prefix = "log evidence: ";
+constexpr std::string_view own_evidence_prefix = "log evidence, own units: ";
+
+/// A score of metrics.csv that is compared, under its name after the split's.
+struct Metric {
+  std::string_view name;
+  const char* column;
+  const char* against = "measured";
+  double lowest = -infinity;
+  double highest = infinity;
+};
+constexpr std::array metrics{Metric{" RMSE", "rmse", "measured", 0},
+                             Metric{" CE", "ce", "measured", -infinity, 1},
+                             Metric{" 95% coverage", "coverage95", "measured", 0, 1},
+                             Metric{" log predictive", "log_predictive"},
+                             Metric{" RMSE (true values)", "rmse", "true", 0}};
+
+/// Null for a quantity that is none of them.
+const Metric* metric_of(std::string_view quantity) {
+  const std::string_view name = quantity.substr(std::min(quantity.find(' '), quantity.size()));
+  const auto* found = std::ranges::find(metrics, name, &Metric::name);
+  return found == metrics.end() ? nullptr : found;
+}
+
+bool on_model_scale(std::string_view quantity) {
+  return quantity.starts_with(evidence_prefix) ||
+         (quantity.starts_with("elpd") && !quantity.ends_with("_own_units"));
+}
 
 /// The replicates of one variant and one combination of swept values.
 struct Setting {
   std::string name;
   const StoredRun* first = nullptr;
   std::map<std::size_t, const StoredRun*> done;                   ///< by replicate
+  std::map<std::size_t, ScoredRows> rows;                         ///< by replicate
   std::map<std::string, std::map<std::size_t, double>> measured;  ///< by quantity, then replicate
+  bool shares_rows = false;  ///< its replicates draw their rows from one set
   const Setting* baseline = nullptr;
 };
 
-/// A mean with its 95% t interval.
-struct Mean {
-  double count = 0;
-  double value = not_a_number;
-  double half_width = not_a_number;
-  double least = not_a_number;
-  double most = not_a_number;
-};
-
-Mean mean_of(const std::vector<double>& values) {
-  if (values.empty()) return {};
-  Mean mean{static_cast<double>(values.size()), 0};
-  for (const double x : values) mean.value += (x - values[0]) / mean.count;
-  mean.value += values[0];
-  if (values.size() < 2) return mean;
-  mean.least = std::ranges::min(values);
-  mean.most = std::ranges::max(values);
-  double squares = 0;
-  for (const double x : values) squares += (x - mean.value) * (x - mean.value);
-  mean.half_width = quantile(boost::math::students_t(mean.count - 1), 0.975) *
-                    std::sqrt(squares / (mean.count - 1) / mean.count);
-  return mean;
+/// The mean over the replicates: of a quantity, or of what it is above another setting's.
+Mean mean_less(const Setting& setting, const std::string& quantity, const Setting* other) {
+  if (!setting.measured.contains(quantity)) return {};
+  if (other != nullptr && !other->measured.contains(quantity)) return {};
+  const bool estimates_skill = metric_of(quantity) != nullptr || quantity.starts_with("elpd");
+  const bool of_training_targets = quantity.starts_with("log evidence") || quantity.starts_with("elpd");
+  std::vector<Replicate> replicates;
+  std::vector<double> values;
+  for (const auto& [number, value] : setting.measured.at(quantity)) {
+    Replicate replicate{value, &setting.rows.at(number)};
+    if (other != nullptr) {
+      if (!other->measured.at(quantity).contains(number)) continue;
+      if (of_training_targets &&
+          setting.done.at(number)->training_hash != other->done.at(number)->training_hash) {
+        continue;
+      }
+      replicate.value -= other->measured.at(quantity).at(number);
+      replicate.less = &other->rows.at(number);
+    }
+    replicates.push_back(replicate);
+    values.push_back(replicate.value);
+  }
+  if (!estimates_skill) return mean_of(values);
+  const Metric* metric = metric_of(quantity);
+  const bool has_rows = metric != nullptr && metric->against == std::string_view("measured");
+  return mean_over_rows(replicates, has_rows ? metric->column : "", setting.shares_rows);
 }
 
 Mean level(const Setting& setting, const std::string& quantity) {
-  std::vector<double> values;
-  if (setting.measured.contains(quantity)) {
-    for (const auto& [replicate, value] : setting.measured.at(quantity)) values.push_back(value);
-  }
-  return mean_of(values);
+  return mean_less(setting, quantity, nullptr);
 }
 
-/// Within each replicate, whose runs share their data and split.
 Mean difference(const Setting& setting, const std::string& quantity) {
-  const Setting* baseline = setting.baseline;
-  if (baseline == nullptr || !setting.measured.contains(quantity) ||
-      !baseline->measured.contains(quantity)) {
-    return {};
+  return setting.baseline == nullptr ? Mean() : mean_less(setting, quantity, setting.baseline);
+}
+
+/// The ends of a level's interval, within what the quantity can be.
+std::pair<double, double> limits_of(const Mean& mean, const std::string& quantity) {
+  const Metric* metric = metric_of(quantity);
+  const Metric range = metric == nullptr ? Metric() : *metric;
+  return {std::max(mean.value - mean.half_width, range.lowest),
+          std::min(mean.value + mean.half_width, range.highest)};
+}
+
+ScoredRows scored_rows(const StoredRun& run) {
+  std::map<std::string, double> stored;
+  std::string split;
+  for (const auto& [name, value] : prediction_scores(run)) {
+    stored.emplace(metric_of(name)->column, value);  // The measured values' comes first.
+    split = name.substr(0, name.find(' '));
   }
-  const bool on_model_scale = quantity.starts_with(evidence_prefix) || quantity.starts_with("elpd");
-  std::vector<double> values;
-  for (const auto& [replicate, value] : setting.measured.at(quantity)) {
-    const auto other = baseline->measured.at(quantity).find(replicate);
-    if (other == baseline->measured.at(quantity).end()) continue;
-    if (on_model_scale &&
-        setting.done.at(replicate)->training_hash != baseline->done.at(replicate)->training_hash) {
-      continue;
-    }
-    values.push_back(value - other->second);
-  }
-  return mean_of(values);
+  return stored.empty() ? ScoredRows() : read_scored_rows(run, split, stored);
 }
 
 Cell cell_of(const Mean& mean) {
@@ -99,12 +132,14 @@ std::vector<Score> result_scores(const StoredRun& run) {
   std::vector<Score> scores = prediction_scores(run);
   for (const StoredEvidence& evidence : run.evidence) {
     scores.push_back({std::string(evidence_prefix) + evidence.label, evidence.log_evidence});
+    scores.push_back({std::string(own_evidence_prefix) + evidence.label,
+                      evidence.log_evidence + run.number("log_jacobian")});
   }
-  const std::set<std::string_view> of_cost{"train_rows",  "parameters", "cpu_seconds",
-                                           "evaluations", "gradients",  "acceptance",
-                                           "rhat_max",    "draws",      "non_finite"};
+  const std::set<std::string_view> no_results{
+      "train_rows", "parameters", "cpu_seconds", "evaluations",  "gradients",          "acceptance",
+      "rhat_max",   "draws",      "non_finite",  "log_jacobian", "mean_log_likelihood"};
   for (const auto& [name, value] : run.summary) {
-    if (!of_cost.contains(name) && !name.starts_with("ess_")) scores.push_back({name, value});
+    if (!no_results.contains(name) && !name.starts_with("ess_")) scores.push_back({name, value});
   }
   return scores;
 }
@@ -162,8 +197,10 @@ void add_figure(Findings& findings, Figure figure, const std::vector<Setting>& s
       if (mean.count == 0) continue;
       series.x.push_back(series.x.size());
       series.y.push_back(mean.value);
-      series.lower.push_back(mean.least);
-      series.upper.push_back(mean.most);
+      const auto [lower, upper] = metric_of(quantity) != nullptr ? limits_of(mean, quantity)
+                                                                 : std::pair(mean.least, mean.most);
+      series.lower.push_back(lower);
+      series.upper.push_back(upper);
       panel.x.categories.push_back(setting.name);
     }
     if (series.x.size() < 2) continue;
@@ -179,19 +216,48 @@ void add_figure(Findings& findings, Figure figure, const std::vector<Setting>& s
 void add_headline(Findings& findings, const std::vector<Setting>& settings,
                   const std::string& quantity, bool higher_is_better) {
   if (std::ranges::count(settings, nullptr, &Setting::baseline) > 1) return;
-  std::vector<std::pair<double, std::string>> order;
+  std::vector<std::pair<double, const Setting*>> order;
   for (const Setting& setting : settings) {
     const Mean mean = level(setting, quantity);
-    const bool converged = level(setting, "largest R-hat").value <= 1.05;
-    if (mean.count > 0)
-      order.emplace_back(mean.value, setting.name + (converged ? "" : ", not converged"));
+    if (mean.count > 0) order.emplace_back(mean.value, &setting);
   }
   std::ranges::sort(order);
   if (order.size() < 2 || order.front().first == order.back().first) return;
   if (higher_is_better) std::ranges::reverse(order);
-  findings.headlines.push_back(fmt::format("The {} ranges from {} ({}) to {} ({}).", quantity,
-                                           readable(order.front().first), order.front().second,
-                                           readable(order.back().first), order.back().second));
+  const auto end = [](const std::pair<double, const Setting*>& which) {
+    const bool converged = level(*which.second, "largest R-hat").value <= 1.05;
+    return fmt::format("{} ({}{})", readable(which.first), which.second->name,
+                       converged ? "" : ", not converged");
+  };
+  const Mean gap = mean_less(*order.back().second, quantity, order.front().second);
+  findings.headlines.push_back(
+      fmt::format("The {} ranges from {} to {}{}.", quantity, end(order.front()), end(order.back()),
+                  std::abs(gap.value) < gap.half_width ? ", a gap that chance could give" : ""));
+}
+
+Table file_of(const std::vector<Setting>& settings) {
+  Table file{.columns = {"setting", "quantity", "replicates", "mean", "lower", "upper", "baseline",
+                         "pairs", "difference", "difference_lower", "difference_upper"}};
+  for (const Setting& setting : settings) {
+    for (const auto& [quantity, values] : setting.measured) {
+      const Mean mean = level(setting, quantity);
+      const auto [lower, upper] = limits_of(mean, quantity);
+      const Mean paired = difference(setting, quantity);
+      file.rows.push_back({setting.name, quantity, mean.count, mean.value, lower, upper,
+                           paired.count > 0 ? setting.baseline->name : "", paired.count,
+                           paired.value, paired.value - paired.half_width,
+                           paired.value + paired.half_width});
+    }
+  }
+  return file;
+}
+
+void find_shared_rows(Setting& setting) {
+  std::vector<const ScoredRows*> runs;
+  runs.reserve(setting.rows.size());
+  for (const auto& [replicate, rows] : setting.rows) runs.push_back(&rows);
+  const Value& data = setting.first->settings["data"];
+  setting.shares_rows = data.has("file") || data.has("seed") || overlap(runs);
 }
 
 }  // namespace
@@ -205,25 +271,19 @@ std::string setting_of(const StoredRun& run) {
 }
 
 std::vector<Score> prediction_scores(const StoredRun& run) {
-  const Table* metrics = run.table("metrics");
-  if (metrics == nullptr) return {};
+  const Table* table = run.table("metrics");
+  if (table == nullptr) return {};
   for (const std::string split : {"test", "validation", "train"}) {
-    const auto value = [&](const char* against, const char* column) {
-      for (const auto& row : metrics->rows) {
-        if (text_in(*metrics, row, "predictor") == "posterior" &&
-            text_in(*metrics, row, "split") == split &&
-            text_in(*metrics, row, "against") == against) {
-          return number_in(*metrics, row, column);
-        }
-      }
-      return not_a_number;
-    };
-    std::vector<Score> scores{{split + " RMSE", value("measured", "rmse")},
-                              {split + " CE", value("measured", "ce")},
-                              {split + " 95% coverage", value("measured", "coverage95")},
-                              {split + " log predictive", value("measured", "log_predictive")},
-                              {split + " RMSE (true values)", value("true", "rmse")}};
-    std::erase_if(scores, [](const Score& score) { return std::isnan(score.value); });
+    std::vector<Score> scores;
+    for (const Metric& metric : metrics) {
+      const auto row = std::ranges::find_if(table->rows, [&](const std::vector<Cell>& cells) {
+        return text_in(*table, cells, "predictor") == "posterior" &&
+               text_in(*table, cells, "split") == split &&
+               text_in(*table, cells, "against") == metric.against;
+      });
+      const double value = row == table->rows.end() ? not_a_number : number_in(*table, *row, metric.column);
+      if (!std::isnan(value)) scores.push_back({split + std::string(metric.name), value});
+    }
     if (!scores.empty()) return scores;
   }
   return {};
@@ -235,6 +295,8 @@ Comparison compare_settings(const Study& study) {
   std::vector<std::string> results;
   std::vector<std::string> costs;
   bool replicated = false;
+  const bool scales_differ = support::scales_differ(study);
+  bool own_units = false;
   for (const StoredRun& run : study.runs) {
     const std::string name = setting_of(run);
     const auto [place, added] = places.emplace(name, settings.size());
@@ -243,9 +305,11 @@ Comparison compare_settings(const Study& study) {
     if (!run.done()) continue;
     Setting& setting = settings[place->second];
     setting.done[run.replicate] = &run;
+    setting.rows[run.replicate] = study.runs.size() > 1 ? scored_rows(run) : ScoredRows();
+    own_units = own_units || support::knows_own_units(run);
     const auto record = [&](const std::vector<Score>& scores, std::vector<std::string>& names) {
       for (const Score& score : scores) {
-        if (std::isnan(score.value)) continue;
+        if (std::isnan(score.value) || (scales_differ && on_model_scale(score.name))) continue;
         setting.measured[score.name][run.replicate] = score.value;
         if (std::ranges::count(names, score.name) == 0) names.push_back(score.name);
       }
@@ -254,24 +318,10 @@ Comparison compare_settings(const Study& study) {
     record(cost_scores(run), costs);
   }
   choose_baselines(settings);
+  std::ranges::for_each(settings, find_shared_rows);
+  if (own_units) std::erase_if(results, on_model_scale);  // from the page, not the file
 
-  Comparison comparison;
-  comparison.file.columns = {
-      "setting",         "quantity", "replicates", "mean",       "lower",
-      "upper",           "baseline", "pairs",      "difference", "difference_lower",
-      "difference_upper"};
-  for (const Setting& setting : settings) {
-    for (const auto& [quantity, values] : setting.measured) {
-      const Mean mean = level(setting, quantity);
-      const Mean paired = difference(setting, quantity);
-      comparison.file.rows.push_back({setting.name, quantity, mean.count, mean.value,
-                                      mean.value - mean.half_width, mean.value + mean.half_width,
-                                      paired.count > 0 ? setting.baseline->name : "", paired.count,
-                                      paired.value, paired.value - paired.half_width,
-                                      paired.value + paired.half_width});
-    }
-  }
-
+  Comparison comparison{.file = file_of(settings)};
   Findings& findings = comparison.findings;
   if (!results.empty()) findings.tables = {means_table(settings, results, "Results", replicated)};
   std::vector<std::string> paired = results;
@@ -280,10 +330,15 @@ Comparison compare_settings(const Study& study) {
   findings.tables.push_back(means_table(settings, costs, "Cost and efficiency", replicated));
   const std::string spread =
       replicated ? " Dots are means over the replicates, and bars their range." : "";
-  findings.notes.emplace_back(
-      replicated ? "Cells are means over the replicates, ± the half-width of a 95% t interval. "
-                   "Differences are taken within each replicate, whose runs share their data."
-                 : "With one replicate, a difference may be chance: more give intervals.");
+  findings.notes.push_back(
+      fmt::format("Cells are {}± the half-width of a 95% interval. For scores of predictions it "
+                  "counts the chance in the scored rows, and differences are paired by row.{}",
+                  replicated ? "means over the replicates, " : "",
+                  replicated ? " For the rest it counts only what varies between replicates." : ""));
+  if (scales_differ && !own_units) {
+    findings.notes.emplace_back(
+        "Evidence and elpd are left out, since these runs stored them on different scales.");
+  }
   add_headline(findings, settings, "test RMSE", false);
   add_headline(findings, settings, "ESS per second", true);
   if (settings.size() <= 40) {
@@ -293,7 +348,7 @@ Comparison compare_settings(const Study& study) {
     }
     add_figure(findings,
                {"skill", "Predictive skill",
-                "A lower error and a higher log predictive density are better." + spread},
+                "A lower error and a higher log predictive density are better. Bars are 95% intervals; the paired differences say whether two settings differ."},
                settings, shown);
     add_figure(findings,
                {"efficiency", "Sampling efficiency",

@@ -10,8 +10,10 @@
 #include <map>
 #include <set>
 
+#include "bann/support/comparison.hpp"
 #include "bann/text.hpp"
 #include "comparison.hpp"
+#include "headlines.hpp"
 #include "markup.hpp"
 #include "svg.hpp"
 #include "terminal.hpp"
@@ -80,19 +82,10 @@ std::string title_of(const StoredRun& run, bool replicated) {
 
 class Report {
  public:
-  explicit Report(const Study& study) : study_(study), settings_(compare_settings(study)) {
+  explicit Report(const Study& study) : study_(study), settings_(compare_settings(study)), selected_(selected_runs(study)) {
     for (const StoredRun& run : study.runs) {
       by_name_[run.name] = &run;
       replicated_ = replicated_ || run.replicate > 1;
-    }
-    std::string first_method;
-    for (const Table& table : gathered(study.comparison, &Findings::tables)) {
-      for (const auto& row : table.rows) {
-        const auto run = by_name_.find(text_in(table, row, "run"));
-        if (text_in(table, row, "selected") != "true" || run == by_name_.end()) continue;
-        if (selected_.empty()) first_method = text_in(table, row, "method");
-        if (text_in(table, row, "method") == first_method) selected_.push_back(run->second);
-      }
     }
   }
 
@@ -191,14 +184,12 @@ class Report {
   }
 
   std::string answer_html() const {
-    std::vector<std::string> headlines = gathered(study_.comparison, &Findings::headlines);
+    std::vector<std::string> headlines = headlines_of(study_);
     const StoredRun* featured = selected_.size() == 1 ? selected_[0] : nullptr;
-    if (study_.runs.size() == 1) {
-      featured = study_.runs.data();
-      const auto own = gathered(featured->findings, &Findings::headlines);
-      headlines.insert(headlines.end(), own.begin(), own.end());
+    if (study_.runs.size() == 1) featured = study_.runs.data();
+    if (gathered(study_.comparison, &Findings::headlines).empty()) {
+      std::ranges::copy(settings_.findings.headlines, std::back_inserter(headlines));
     }
-    if (headlines.empty()) headlines = settings_.findings.headlines;
     if (headlines.empty()) {
       headlines.emplace_back(with_status("done").empty() ? "No run is done."
                              : study_.runs.size() == 1   ? "The run is done."
@@ -263,6 +254,7 @@ class Report {
     std::vector<std::string> warnings = gathered(run.findings, &Findings::warnings);
     std::string badges = std::ranges::count(selected_, &run) > 0 ? badge("", "selected") : "";
     if (!run.done()) badges += badge(run.status == "failed" ? "failed" : "warning", run.status);
+    if (!loss_to_baseline(run).empty()) badges += badge("warning", "loses to a baseline");
     if (!warnings.empty()) badges += badge("warning", counted(warnings.size(), "warning"));
     if (!run.message.empty()) warnings.insert(warnings.begin(), run.message);
 
@@ -279,11 +271,12 @@ class Report {
       brief += fmt::format("{}R-hat {}", brief.empty() ? "" : " · ", readable(rhat));
     }
 
-    Table evidence{.title = "Evidence",
+    const char* scale = support::knows_own_units(run) ? "in the target's own units" : "on the model's scale";
+    Table evidence{.title = fmt::format("Evidence, {}", scale),
                    .columns = {"method", "log evidence", "standard error", "reliable", "note"}};
     for (const StoredEvidence& e : run.evidence) {
-      evidence.rows.push_back(
-          {e.label, e.log_evidence, e.std_error, e.reliable ? "true" : "false", e.note});
+      evidence.rows.push_back({e.label, e.log_evidence + support::to_own_units(run), e.std_error,
+                               e.reliable ? "true" : "false", e.note});
     }
     const std::string tables = table_html(evidence, "evidence.csv") +
                                tables_html(gathered(run.findings, &Findings::tables), run.name);
@@ -291,7 +284,7 @@ class Report {
     const std::string answer =
         study_.runs.size() == 1
             ? ""
-            : list_html(gathered(run.findings, &Findings::headlines), "answers") +
+            : list_html(headlines_of(run), "answers") +
                   list_html(warnings, "warnings");
     return fmt::format(
         "<details id=\"run-{}\"{}><summary><b>{}</b>{}<span class=brief>{}</span></summary><div>"
@@ -349,8 +342,8 @@ class Report {
 
   const Study& study_;
   Comparison settings_;
+  Runs selected_;
   std::map<std::string, const StoredRun*> by_name_;
-  Runs selected_;  ///< by the estimator that speaks first
   bool replicated_ = false;
   std::map<const StoredRun*, std::string> drawn_;  ///< in the study's order
   std::set<std::string> written_;                  ///< within figures/

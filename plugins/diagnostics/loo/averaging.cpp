@@ -10,16 +10,17 @@
 
 #include "bann/diagnostic.hpp"
 #include "bann/predictive.hpp"
-#include "bann/support/comparison.hpp"
 #include "bann/support/linear_algebra.hpp"
+#include "bann/support/run_file.hpp"
 #include "bann/support/statistics.hpp"
 #include "bann/text.hpp"
-#include "pointwise.hpp"
+#include "standings.hpp"
 
 namespace bann {
 namespace {
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr const char* own_name = "averaging";
 constexpr const char* quantile_file = "averaging_quantiles";
 constexpr const char* stacking_file = "averaging_loo";
 
@@ -34,7 +35,7 @@ std::string level_name(std::size_t level) { return fmt::format("q{:.5f}", probab
 struct Member {
   const StoredRun* run;
   double weight = 0;
-  Columns columns;
+  support::Columns columns;
   support::Matrix quantiles;  ///< for each row of data
 
   double cdf(std::size_t row, double y) const {
@@ -66,10 +67,11 @@ double mixture_quantile(const Members& members, std::size_t row, std::size_t lev
   return (lower + upper) / 2;
 }
 
-/// False unless the members predict the same rows.
+/// Drops the members that have no weight. False unless all predict the same rows.
 bool load_quantiles(Members& members) {
+  constexpr double no_weight = 1e-12;
   for (Member& member : members) {
-    member.columns = read_run_file(*member.run, quantile_file);
+    member.columns = support::read_run_file(*member.run, quantile_file);
     const std::size_t rows = member.columns["row"].size();
     if (rows == 0 || member.columns["row"] != members[0].columns["row"] ||
         member.columns["split"] != members[0].columns["split"]) {
@@ -81,6 +83,7 @@ bool load_quantiles(Members& members) {
       for (std::size_t i = 0; i < rows; ++i) member.quantiles(i, level) = column[i];
     }
   }
+  std::erase_if(members, [](const Member& member) { return member.weight < no_weight; });
   return true;
 }
 
@@ -92,8 +95,15 @@ struct Sums {
   double log_density = 0;
 };
 
+std::string date_of(const support::Columns& columns, std::size_t row) {
+  const double time = columns.at("time")[row];
+  if (std::isnan(time)) return "";
+  const double offset = columns.contains("offset") ? columns.at("offset")[row] : not_a_number;
+  return std::isnan(offset) ? date_text(time) : date_text(time, offset);
+}
+
 void mix(const Members& members, const std::vector<Cell>& key, Table& predictions, Table& metrics) {
-  const Columns& first = members[0].columns;
+  const support::Columns& first = members[0].columns;
   std::map<Split, Sums> sums;
   for (std::size_t i = 0; i < first.at("row").size(); ++i) {
     double mean = 0;
@@ -106,11 +116,10 @@ void mix(const Members& members, const std::vector<Cell>& key, Table& prediction
     const double median = mixture_quantile(members, i, 14);
     const double upper = mixture_quantile(members, i, 22);
     const double observed = first.at("observed")[i];
-    const double time = first.at("time")[i];
     const auto split = static_cast<Split>(first.at("split")[i]);
     auto& row = predictions.rows.emplace_back(key);
     row.insert(row.end(),
-               {fmt::format("{:.0f}", first.at("row")[i]), std::isnan(time) ? "" : date_text(time),
+               {fmt::format("{:.0f}", first.at("row")[i]), date_of(first, i),
                 name_of(split), observed, mean, median, lower, upper});
     const double error = (std::isnan(mean) ? median : mean) - observed;
     Sums& sum = sums[split];
@@ -144,7 +153,7 @@ class Averaging final : public Diagnostic {
     const Dataset& data = run.target.data();
     Table table{.name = quantile_file,
                 .place = Table::Place::run_file,
-                .columns = {"row", "time", "split", "observed", "mean", "log_density"}};
+                .columns = {"row", "time", "split", "observed", "mean", "log_density", "offset"}};
     Questions questions;
     for (std::size_t level = 0; level < levels; ++level) {
       questions.probabilities.push_back(probability_at(level));
@@ -156,12 +165,13 @@ class Averaging final : public Diagnostic {
       auto& row = table.rows.emplace_back(std::vector<Cell>{
           static_cast<double>(data.row_numbers[i]),
           data.times.empty() ? not_a_number : data.times[i], static_cast<double>(data.split[i]),
-          data.observed[i], p.mean, p.log_density});
+          data.observed[i], p.mean, p.log_density, data.offsets.empty() ? not_a_number : data.offsets[i]});
       row.insert(row.end(), p.quantiles.begin(), p.quantiles.end());
     }
     Findings findings;
     findings.tables.push_back(std::move(table));
     if (stacking_) findings.tables.push_back(leave_one_out(run).table(stacking_file));
+    support::record_fit(run, own_name, findings);
     return findings;
   }
 
@@ -181,7 +191,6 @@ class Averaging final : public Diagnostic {
                       {"among", "replicate", "row", "date", "split", "observed", "mean", "median",
                        "lower", "upper"}};
     Findings findings;
-    std::vector<std::string> doubtful;
     const support::Contests contests = support::contests(study, within_);
     if (contests.all.empty()) {
       findings.warnings.emplace_back(
@@ -189,17 +198,29 @@ class Averaging final : public Diagnostic {
     }
     for (const support::Contest& contest : contests.all) {
       const std::string by = stacking_ ? "stacking" : estimator_of(contest);
-      Members members = stacking_ ? stacked(contest, doubtful) : weighed(contest, by, doubtful);
+      auto [members, doubt] = stacking_ ? stacked(contest) : weighed(contest, by);
       const Members all = members;
-      std::erase_if(members, [](const Member& member) { return member.weight < 1e-12; });
-      if (members.empty() || !load_quantiles(members)) {
-        findings.warnings.push_back(fmt::format(
-            "Nothing is averaged over {}: {}.", support::listed(contest.names),
-            !members.empty() ? "they do not predict the same rows"
-            : stacking_      ? "none has leave-one-out densities"
-                             : "none has the evidence asked for. Add an [[evidence]] table, name "
-                               "its label in `evidence`, or set by = \"stacking\""));
+      if (!doubt && members.empty()) {
+        doubt = stacking_ ? support::Doubt{"no densities", "none has leave-one-out densities"}
+                          : support::Doubt{"no evidence", "none has the evidence asked for",
+                                           "Add an [[evidence]] table, name its label in "
+                                           "`evidence`, or set by = \"stacking\"."};
+      }
+      if (!doubt && !load_quantiles(members)) {
+        doubt = {"other rows", fmt::format("they do not predict the same rows, or a run's {}.csv "
+                                           "is missing or cut short",
+                                           quantile_file)};
+      }
+      if (doubt) {
+        findings.warnings.push_back(fmt::format("Nothing is averaged over {}: {}.{}{}",
+                                                support::listed(contest.names), doubt.reason,
+                                                doubt.advice.empty() ? "" : " ", doubt.advice));
         continue;
+      }
+      if (all.size() < contest.runs.size()) {
+        findings.warnings.push_back(
+            fmt::format("The average over {} leaves out the runs with no weight by {}.",
+                        support::listed(contest.names), by));
       }
       for (const Member& member : all) {
         weights.rows.push_back({member.run->name, by, member.weight, contest.label});
@@ -207,11 +228,6 @@ class Averaging final : public Diagnostic {
       mix(members, {contest.label, static_cast<double>(contest.replicate)}, predictions, metrics);
     }
     if (!predictions.rows.empty()) {
-      if (!doubtful.empty()) {
-        findings.warnings.push_back(
-            fmt::format("The averaging weights may be wrong: {} is missing or unreliable for {}.",
-                        stacking_ ? "leave-one-out" : "the evidence", support::listed(doubtful)));
-      }
       findings.notes.emplace_back("The averaged predictions are in averaged_predictions.csv.");
     }
     support::shorten(findings.warnings, 4, "averaging_weights.csv");
@@ -227,43 +243,36 @@ class Averaging final : public Diagnostic {
     return estimator_;
   }
 
-  static Members weighed(const support::Contest& contest, const std::string& estimator,
-                         std::vector<std::string>& doubtful) {
+  struct Weights {
     Members members;
-    std::vector<double> logs;
-    for (const StoredRun* rival : contest.runs) {
-      const StoredRun& run = *rival;
-      const auto found = std::ranges::find(run.evidence, estimator, &StoredEvidence::label);
-      const bool known =
-          run.done() && found != run.evidence.end() && std::isfinite(found->log_evidence);
-      if (!known || !(found->reliable || found->approximate)) doubtful.push_back(run.name);
-      if (!known) continue;
-      members.push_back({&run});
-      logs.push_back(found->log_evidence);
+    support::Doubt doubt;
+  };
+
+  static Weights weighed(const support::Contest& contest, const std::string& estimator) {
+    const support::Weighing weighing = support::weigh_evidence(contest, estimator, own_name);
+    if (weighing.doubt) return {.doubt = weighing.doubt};
+    if (weighing.probabilities_move()) {
+      return {.doubt = support::persistent_errors(weighing.inflation)};
     }
-    const double total = support::log_sum_exp(logs);
-    for (std::size_t m = 0; m < members.size(); ++m) members[m].weight = std::exp(logs[m] - total);
-    return members;
+    const std::vector<double> probabilities = support::probabilities_of(weighing.log_evidence);
+    Weights weights;
+    for (std::size_t i = 0; i < contest.runs.size(); ++i) {
+      if (weighing.estimates[i] == nullptr) continue;
+      weights.members.push_back({contest.runs[i], probabilities[i]});
+    }
+    return weights;
   }
 
-  static Members stacked(const support::Contest& contest, std::vector<std::string>& doubtful) {
-    Members members;
-    std::vector<std::vector<double>> densities;
-    for (const StoredRun* rival : contest.runs) {
-      const StoredRun& run = *rival;
-      Columns file = run.done() ? read_run_file(run, stacking_file) : Columns();
-      const std::vector<double>& rows = file["elpd_loo"];
-      const bool known = !rows.empty() && std::isfinite(support::mean(rows)) &&
-                         (densities.empty() || rows.size() == densities[0].size());
-      if (!known || std::ranges::max(file["pareto_k"]) > 0.7) doubtful.push_back(run.name);
-      if (!known) continue;
-      members.push_back({&run});
-      densities.push_back(rows);
+  static Weights stacked(const support::Contest& contest) {
+    const Standings standings = standings_of(contest, own_name, stacking_file);
+    if (standings.doubt || standings.entries.empty()) return {.doubt = standings.doubt};
+    const std::vector<double> shares = standings.stacking_weights();
+    Weights weights;
+    for (std::size_t m = 0; m < shares.size(); ++m) {
+      weights.members.push_back({contest.runs[standings.entries[m].index], shares[m]});
     }
-    if (members.empty()) return members;
-    const std::vector<double> weights = stacking_weights(densities);
-    for (std::size_t m = 0; m < members.size(); ++m) members[m].weight = weights[m];
-    return members;
+    std::ranges::sort(weights.members, {}, &Member::run);  // in the experiment's order
+    return weights;
   }
 
   bool stacking_;
@@ -275,13 +284,13 @@ class Averaging final : public Diagnostic {
 
 void declare_averaging(Registry& registry) {
   registry.add<Averaging>(
-      {.name = "averaging",
+      {.name = own_name,
        .summary = "predictions averaged over the models of a study, by evidence or by stacking",
        .details =
            "Hoeting et al. (1999); Yao et al. (2018). Writes averaged_predictions.csv, whose "
-           "median "
-           "and 95% limits are those of the mixture, with its weights and metrics. Weights come "
-           "from the training rows alone; by evidence, they are under equal prior odds.",
+           "median and 95% limits are those of the mixture, with its weights and metrics. Weights "
+           "come from the training rows alone; by evidence, they are under equal prior odds. "
+           "Nothing is averaged where `selection` or `loo` would give no probability.",
        .options = {
            Option::text("by", "evidence", "what weighs the models")
                .one_of({"evidence", "stacking"}),

@@ -7,45 +7,22 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
+#include <map>
 
 #include "bann/diagnostic.hpp"
 #include "bann/plugin.hpp"
-#include "bann/support/comparison.hpp"
-#include "bann/support/linear_algebra.hpp"
-#include "bann/support/pareto.hpp"
-#include "bann/support/statistics.hpp"
-#include "pointwise.hpp"
+#include "bann/support/persistence.hpp"
+#include "standings.hpp"
 
 namespace bann {
 namespace {
 
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr const char* own_name = "loo";
 constexpr const char* pointwise_file = "loo_pointwise";
 
-/// A sum over the rows, with the error that comes of their being a sample.
-struct Total {
-  double sum;
-  double error;
-
-  explicit Total(const std::vector<double>& rows)
-      : sum(std::accumulate(rows.begin(), rows.end(), 0.0)),
-        error(std::sqrt((rows.size() - 1) * support::variance(rows))) {}
-  double probability_positive() const { return support::normal_cdf(sum / error); }
-};
-
-struct Entry {
-  std::size_t index;  ///< into the contest
-  std::vector<double> rows;
-};
-
-Total lead(const Entry& a, const Entry& b) {
-  std::vector<double> difference = a.rows;
-  support::add_scaled(-1, b.rows, difference);
-  return Total(difference);
-}
-
 /// The largest k̂ of each stretch of rows, so that none that matters is left out.
-Figure shape_figure(const Pointwise& rows, double limit) {
+Figure shape_figure(const Pointwise& rows) {
   Series points{.mark = Series::Mark::points};
   const std::size_t stride = 1 + (rows.row.size() / 500);
   for (std::size_t first = 0; first < rows.row.size(); first += stride) {
@@ -58,7 +35,7 @@ Figure shape_figure(const Pointwise& rows, double limit) {
   const Series line{.mark = Series::Mark::dashed,
                     .label = "limit of trust",
                     .x = {rows.row.front(), rows.row.back()},
-                    .y = {limit, limit},
+                    .y = {rows.limit, rows.limit},
                     .colour = 1};
   return {
       .name = "pareto-k",
@@ -70,28 +47,115 @@ Figure shape_figure(const Pointwise& rows, double limit) {
       .panels = {{.x = {.label = "row"}, .y = {.label = "Pareto k"}, .series = {points, line}}}};
 }
 
-/// The runs that have a finite value for every row, best first.
-std::vector<Entry> entries_of(const support::Contest& contest) {
-  std::vector<Entry> entries;
-  for (std::size_t i = 0; i < contest.runs.size(); ++i) {
-    if (!std::isfinite(contest.runs[i]->number("elpd_loo"))) continue;
-    std::vector<double> rows = read_run_file(*contest.runs[i], pointwise_file)["elpd_loo"];
-    if (!rows.empty() && (entries.empty() || rows.size() == entries[0].rows.size())) {
-      entries.push_back({i, std::move(rows)});
-    }
-  }
-  std::ranges::stable_sort(
-      entries, {}, [&](const Entry& e) { return -contest.runs[e.index]->number("elpd_loo"); });
-  return entries;
-}
-
 /// What the replicates of one contest found.
 struct Outcome {
   std::vector<std::string> winners;
-  std::string grounds;  ///< of the last
+  std::string grounds;  ///< of the last that was decided
+  std::map<std::string, support::Doubt> doubts;  ///< by their notes
   std::size_t close = 0;
-  bool flagged = false;
   bool incomplete = false;
+
+  void add(const support::Contest& contest, const Standings& standings) {
+    if (standings.doubt) {
+      winners.emplace_back("nothing");
+      doubts.emplace(standings.doubt.note, standings.doubt);
+      return;
+    }
+    const auto& entries = standings.entries;
+    const Total margin = lead(entries[0], entries[1]);
+    const bool unclear = margin.sum < std::max(small_difference, 2 * margin.error);
+    winners.push_back(contest.names[entries[0].index]);
+    close += unclear ? 1 : 0;
+    grounds = fmt::format("{} {} (by {:.1f} ± {:.1f}; probability {:.2f} that it predicts better).",
+                          unclear ? ", but it is too close to call against" : " over",
+                          contest.names[entries[1].index], margin.sum, margin.error,
+                          margin.probability_positive());
+    incomplete = incomplete || entries.size() < contest.runs.size();
+  }
+
+  void tell(const std::string& label, Findings& findings) const {
+    const std::string subject = label.empty() ? "Leave-one-out" : "With " + label + ": leave-one-out";
+    for (const auto& [note, doubt] : doubts) {
+      if (doubt.advice.empty()) continue;
+      findings.warnings.push_back(
+          fmt::format("{} decides nothing: {}. {}", subject, doubt.reason, doubt.advice));
+    }
+    if (grounds.empty()) {
+      findings.headlines.push_back(
+          fmt::format("{} favours nothing: {}.", subject, doubts.begin()->first));
+      return;
+    }
+    const std::string tail = close == 0 ? "." : fmt::format("; too close to call in {}.", close);
+    findings.headlines.push_back(fmt::format("{}{} favours {}{}", subject,
+                                             incomplete ? " (incomplete)" : "",
+                                             support::tally(winners),
+                                             winners.size() == 1 ? grounds : tail));
+  }
+};
+
+/// loo_ranking.csv and loo_pairs.csv.
+class Tables {
+ public:
+  explicit Tables(const Study& study) : scales_differ_(support::scales_differ(study)) {}
+
+  void add(const support::Contest& contest, const Standings& standings) {
+    const auto& entries = standings.entries;
+    const std::string& note = standings.doubt.note;
+    if (entries.empty()) {
+      for (const StoredRun* run : contest.runs) add_rank(*run, {}, contest.label, note);
+      return;
+    }
+    const auto unless_in_doubt = [&](double x) { return standings.doubt ? not_a_number : x; };
+    const std::vector<double> weights = standings.stacking_weights();
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const StoredRun& run = *contest.runs[entries[i].index];
+      const Total behind = lead(entries[i], entries[0]);
+      add_rank(run,
+               {i + 1.0, behind.sum, unless_in_doubt(behind.error),
+                unless_in_doubt(behind.probability_positive()), unless_in_doubt(weights[i])},
+               contest.label, note);
+      for (std::size_t j = i + 1; j < std::min(entries.size(), most_paired); ++j) {
+        const Total ahead = lead(entries[i], entries[j]);
+        const bool sure = !standings.doubt && !doubt_between(entries[i], entries[j]);
+        pairs_.rows.push_back({run.name, contest.runs[entries[j].index]->name, ahead.sum,
+                               sure ? ahead.error : not_a_number,
+                               sure ? ahead.probability_positive() : not_a_number});
+      }
+    }
+  }
+
+  std::vector<Table> both() && { return {std::move(ranks_), std::move(pairs_)}; }
+
+ private:
+  static constexpr std::size_t most_paired = 20;
+
+  struct Place {
+    double rank = not_a_number;
+    double difference = not_a_number;
+    double error = not_a_number;
+    double probability = not_a_number;
+    double weight = not_a_number;
+  };
+
+  void add_rank(const StoredRun& run, const Place& place, const std::string& among,
+                const std::string& note) {
+    ranks_.rows.push_back({run.name, place.rank,
+                           scales_differ_ ? not_a_number : run.number("elpd_loo"), place.difference,
+                           place.error, place.probability, place.weight,
+                           run.number("high_pareto_k"), among,
+                           run.number("elpd_loo") + run.number("log_jacobian"), note});
+  }
+
+  bool scales_differ_;
+  Table ranks_{.name = "loo_ranking",
+               .title = "Ranking by leave-one-out",
+               .place = Table::Place::study_file,
+               .columns = {"run", "rank", "elpd_loo", "difference", "std_error",
+                           "probability_better", "stacking_weight", "high_pareto_k", "among",
+                           "elpd_loo_own_units", "note"}};
+  Table pairs_{.name = "loo_pairs",
+               .place = Table::Place::study_file,
+               .columns = {"run", "against", "difference", "std_error", "probability_better"}};
 };
 
 class LeaveOneOut final : public Diagnostic {
@@ -110,107 +174,63 @@ class LeaveOneOut final : public Diagnostic {
     const Total loo(rows.loo);
     const Total waic(rows.waic);
     const double fitted = Total(rows.fitted).sum;
-    const double limit = support::pareto_limit(run.positions.total());
-    const auto high = std::ranges::count_if(rows.pareto_k, [&](double k) { return k > limit; });
+    const double jacobian = Total(rows.log_jacobian).sum;
+    const Untrusted untrusted(rows.pareto_k, rows.p_loo(), rows.limit);
+    const auto high = static_cast<double>(untrusted.rows);
 
     Findings findings{
-        .summary = {{"elpd_loo", loo.sum}, {"high_pareto_k", static_cast<double>(high)}},
+        .summary = {{"elpd_loo", loo.sum},
+                    {"high_pareto_k", high},
+                    {"elpd_loo_own_units", loo.sum + jacobian}},
         .tables = {{.name = "loo",
                     .title = "Expected log predictive density",
                     .place = Table::Place::study_file,
                     .columns = {"elpd_loo", "loo_error", "p_loo", "elpd_waic", "waic_error",
-                                "p_waic", "pareto_k_max", "high_pareto_k"},
+                                "p_waic", "pareto_k_max", "high_pareto_k", "elpd_loo_own_units",
+                                "elpd_waic_own_units"},
                     .rows = {{loo.sum, loo.error, fitted - loo.sum, waic.sum, waic.error,
-                              fitted - waic.sum, std::ranges::max(rows.pareto_k),
-                              static_cast<double>(high)}}},
+                              fitted - waic.sum, std::ranges::max(rows.pareto_k), high,
+                              loo.sum + jacobian, waic.sum + jacobian}}},
                    rows.table(pointwise_file)},
-        .figures = {shape_figure(rows, limit)}};
+        .figures = {shape_figure(rows)}};
     if (store_) findings.arrays.push_back(std::move(array));
-    if (high > 0) {
+    support::record_fit(run, own_name, findings);
+    const std::string count = fmt::format("{} of {} rows have a Pareto k above {:.2f}",
+                                          untrusted.rows, rows.loo.size(), rows.limit);
+    if (untrusted.matters) {
       findings.warnings.push_back(fmt::format(
-          "Leave-one-out may be too optimistic: {} of {} rows have a Pareto k above {:.2f}. Look "
-          "at them in {}.csv; more effective draws or a heavier-tailed likelihood may help.",
-          high, rows.loo.size(), limit, pointwise_file));
+          "Leave-one-out may be too optimistic, by {:.1f} nats or more: {}. Look at them in {}.csv.",
+          untrusted.nats, count, pointwise_file));
+    } else if (untrusted.rows > 0) {
+      findings.notes.push_back(fmt::format(
+          "{}, which leaves about {:.1f} nats of elpd_loo in doubt.", count, untrusted.nats));
     }
     return findings;
   }
 
   Findings compare(const Study& study) override {
     const support::Contests contests = support::contests(study, within_);
-    Table ranks{.name = "loo_ranking",
-                .title = "Ranking by leave-one-out",
-                .place = Table::Place::study_file,
-                .columns = {"run", "rank", "elpd_loo", "difference", "std_error",
-                            "probability_better", "stacking_weight", "high_pareto_k", "among"}};
-    Table pairs{.name = "loo_pairs",
-
-                .place = Table::Place::study_file,
-                .columns = {"run", "against", "difference", "std_error", "probability_better"}};
+    Tables tables(study);
     std::map<std::string, Outcome> outcomes;
     for (const support::Contest& contest : contests.all) {
-      const std::vector<Entry> entries = entries_of(contest);
-      if (entries.size() < 2) continue;
-      tabulate(contest, entries, ranks, pairs);
-      Outcome& outcome = outcomes[contest.label];
-      const Total margin = lead(entries[0], entries[1]);
-      // Under 4, the normal approximation to a difference is poor (Sivula et al. 2020).
-      const bool close = margin.sum < std::max(4.0, 2 * margin.error);
-      outcome.winners.push_back(contest.names[entries[0].index]);
-      outcome.close += close ? 1 : 0;
-      outcome.grounds = fmt::format(
-          "{} {} (by {:.1f} ± {:.1f}; probability {:.2f} that it predicts better).",
-          close ? ", but it is too close to call against" : " over",
-          contest.names[entries[1].index], margin.sum, margin.error, margin.probability_positive());
-      outcome.incomplete = outcome.incomplete || entries.size() < contest.runs.size();
-      for (const Entry& entry : entries) {
-        outcome.flagged = outcome.flagged || contest.runs[entry.index]->number("high_pareto_k") > 0;
-      }
+      const Standings standings = standings_of(contest, own_name, pointwise_file);
+      if (!standings.doubt && standings.entries.size() < 2) continue;
+      tables.add(contest, standings);
+      outcomes[contest.label].add(contest, standings);
     }
-    Findings findings{.tables = {std::move(ranks), std::move(pairs)}};
+    Findings findings{.tables = std::move(tables).both()};
     // `selection` says the same where there is evidence to rank.
     if (std::ranges::all_of(study.runs, [](const auto& run) { return run.evidence.empty(); })) {
       findings.warnings = contests.warnings;
       findings.notes = contests.notes;
     }
-    for (const auto& [label, outcome] : outcomes)
-      findings.headlines.push_back(tell(label, outcome));
+    for (const auto& [label, outcome] : outcomes) outcome.tell(label, findings);
     support::shorten(findings.headlines, 6, "loo_ranking.csv");
+    support::shorten(findings.warnings, 6, "loo_ranking.csv");
     return findings;
   }
 
  private:
-  static void tabulate(const support::Contest& contest, const std::vector<Entry>& entries,
-                       Table& ranks, Table& pairs) {
-    std::vector<std::vector<double>> densities;
-    densities.reserve(entries.size());
-    for (const Entry& entry : entries) densities.push_back(entry.rows);
-    const std::vector<double> weights = stacking_weights(densities);
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      const StoredRun& run = *contest.runs[entries[i].index];
-      const Total behind = lead(entries[i], entries[0]);
-      ranks.rows.push_back({run.name, i + 1.0, run.number("elpd_loo"), behind.sum, behind.error,
-                            behind.probability_positive(), weights[i], run.number("high_pareto_k"),
-                            contest.label});
-      for (std::size_t j = i + 1; j < std::min<std::size_t>(entries.size(), 20); ++j) {
-        const Total ahead = lead(entries[i], entries[j]);
-        pairs.rows.push_back({run.name, contest.runs[entries[j].index]->name, ahead.sum,
-                              ahead.error, ahead.probability_positive()});
-      }
-    }
-  }
-
-  static std::string tell(const std::string& label, const Outcome& outcome) {
-    std::vector<std::string> flags;
-    if (outcome.flagged) flags.emplace_back("with some rows in doubt");
-    if (outcome.incomplete) flags.emplace_back("incomplete");
-    const std::string line = fmt::format(
-        "{}eave-one-out{} favours {}", label.empty() ? "L" : "With " + label + ": l",
-        flags.empty() ? "" : " (" + support::listed(flags) + ")", support::tally(outcome.winners));
-    if (outcome.winners.size() == 1) return line + outcome.grounds;
-    return line +
-           (outcome.close == 0 ? "." : fmt::format("; too close to call in {}.", outcome.close));
-  }
-
   bool store_;
   std::vector<std::string> within_;
 };
@@ -220,14 +240,16 @@ class LeaveOneOut final : public Diagnostic {
 
 BANN_PLUGIN(registry) {
   registry.add<bann::LeaveOneOut>(
-      {.name = "loo",
+      {.name = bann::own_name,
        .summary = "Pareto-smoothed leave-one-out and WAIC, and which model predicts better",
        .details =
-           "Vehtari, Gelman and Gabry (2017). Densities are of the training target as the model "
-           "sees it, transformed and scaled. Where the target's own past is an input, or errors "
+           "Vehtari, Gelman and Gabry (2017). elpd_loo is of the training target as the model sees "
+           "it, transformed and scaled; runs are ranked in the target's own units. Where the "
+           "target's own past is an input, or errors "
            "are correlated, a row is left out only as a target: later rows still see its value. "
            "The probability that one model predicts better is the normal approximation to the sum "
-           "of the rows' differences.",
+           "of the rows' differences. None is given while a rival is not done, or where high Pareto "
+           "k or persistent errors could move it by more than 0.05.",
        .options = {
            bann::Option::flag("store", false, "put each row's log likelihood in draws.zarr"),
            bann::support::within_option(),

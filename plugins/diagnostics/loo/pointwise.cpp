@@ -1,16 +1,13 @@
 #include "pointwise.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <fstream>
-#include <limits>
-#include <sstream>
 
 #include "bann/error.hpp"
 #include "bann/support/convergence.hpp"
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/pareto.hpp"
+#include "bann/support/persistence.hpp"
 #include "bann/support/statistics.hpp"
 
 namespace bann {
@@ -64,14 +61,31 @@ void add_row(Pointwise& result, std::span<const double> log_likelihood, double e
 
 }  // namespace
 
+std::vector<double> Pointwise::p_loo() const {
+  std::vector<double> result = fitted;
+  support::add_scaled(-1, loo, result);
+  return result;
+}
+
 Table Pointwise::table(std::string name) const {
   Table table{.name = std::move(name),
               .place = Table::Place::run_file,
-              .columns = {"row", "elpd_loo", "pareto_k", "elpd_waic"}};
+              .columns = {"row", "elpd_loo", "pareto_k", "elpd_waic", "p_loo", "log_jacobian"}};
   for (std::size_t i = 0; i < loo.size(); ++i) {
-    table.rows.push_back({row[i], loo[i], pareto_k[i], waic[i]});
+    table.rows.push_back({row[i], loo[i], pareto_k[i], waic[i], fitted[i] - loo[i], log_jacobian[i]});
   }
   return table;
+}
+
+Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit) {
+  // Beyond this share of the rows the draws are too few, or the model too loose, for the method.
+  constexpr double few = 0.1;
+  for (std::size_t i = 0; i < pareto_k.size(); ++i) {
+    if (!(pareto_k[i] > limit)) continue;
+    ++rows;
+    nats += p_loo[i];
+  }
+  matters = !(nats <= small_difference) || rows > few * pareto_k.size();
 }
 
 Pointwise leave_one_out(const Run& run, std::vector<double>* stored) {
@@ -81,7 +95,8 @@ Pointwise leave_one_out(const Run& run, std::vector<double>* stored) {
   const std::vector<std::size_t> train = data.indices(Split::train);
   if (stored != nullptr) stored->resize(rows * draws);
 
-  Pointwise result;
+  Pointwise result{.log_jacobian = support::log_jacobians(run),
+                   .limit = support::pareto_limit(draws)};
   const double efficiency = efficiency_of(run);
   const std::size_t block = std::max<std::size_t>(1, 16'000'000 / draws);  // 128 MB
   for (std::size_t first = 0; first < rows; first += block) {
@@ -96,26 +111,6 @@ Pointwise leave_one_out(const Run& run, std::vector<double>* stored) {
     }
   }
   return result;
-}
-
-Columns read_run_file(const StoredRun& run, const std::string& name) {
-  std::ifstream file(run.directory + "/" + name + ".csv");
-  Columns columns;
-  std::vector<std::vector<double>*> in_order;
-  std::string line;
-  std::getline(file, line);
-  std::istringstream header(line);
-  for (std::string column; std::getline(header, column, ',');) in_order.push_back(&columns[column]);
-  while (std::getline(file, line)) {
-    std::string_view rest = line;
-    for (std::vector<double>* column : in_order) {
-      double number = std::numeric_limits<double>::quiet_NaN();
-      std::from_chars(rest.data(), rest.data() + rest.size(), number);
-      column->push_back(number);
-      rest.remove_prefix(std::min(rest.find(','), rest.size() - 1) + 1);
-    }
-  }
-  return columns;
 }
 
 // Expectation–maximisation. The score is concave, so the largest ratio bounds what is left to gain.

@@ -1,13 +1,12 @@
 // What `loo` and `averaging` share: each training row's leave-one-out density, and stacking.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
+#include "bann/findings.hpp"
 #include "bann/registry.hpp"
 #include "bann/run.hpp"
-#include "bann/study.hpp"
 
 namespace bann {
 
@@ -18,16 +17,28 @@ struct Pointwise {
   std::vector<double> loo;
   std::vector<double> pareto_k;
   std::vector<double> waic;
+  std::vector<double> log_jacobian;  ///< added to a density, gives it in the target's own units
+  double limit = 0;                  ///< the largest Pareto k that these draws can be trusted at
 
+  std::vector<double> p_loo() const;  ///< fitted − loo
   Table table(std::string name) const;  ///< a run file
 };
 
+/// The rows whose Pareto k is above the limit.
+struct Untrusted {
+  std::size_t rows = 0;
+  /// What leaving them out took from the elpd. Too little is taken, perhaps by as much again.
+  double nats = 0;
+  bool matters = false;  ///< sound networks have a few such rows, which barely move the sum
+
+  Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit);
+};
+
+/// Differences in elpd below this are too small to act on (Sivula et al. 2020).
+inline constexpr double small_difference = 4;
+
 /// If `stored` is given, it is filled with the log likelihoods: draw after draw, rows fastest.
 Pointwise leave_one_out(const Run& run, std::vector<double>* stored = nullptr);
-
-/// The columns of a run file that holds only numbers; none if there is no such file.
-using Columns = std::map<std::string, std::vector<double>>;
-Columns read_run_file(const StoredRun& run, const std::string& name);
 
 /// The weights of the mixture whose leave-one-out densities are highest (Yao, Vehtari, Simpson and
 /// Gelman 2018), from each model's log density of each row.

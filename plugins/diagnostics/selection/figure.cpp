@@ -38,9 +38,10 @@ Panel evidence_panel(const std::vector<const Ranking*>& replicates, double depth
       for (const Ranking::Entry& entry : entries) {
         if (size.line[entry.index] != names[n] || entry.log_bayes_factor > depth) continue;
         const StoredEvidence& evidence = *entry.evidence;
-        const double y = relative ? -entry.log_bayes_factor : evidence.log_evidence;
+        const double y = relative ? -entry.log_bayes_factor : entry.log_evidence;
         const bool trusted = evidence.reliable || evidence.approximate;
-        Series& marks = entry.index == ranking.entries[ranking.selected].index ? selected
+        const bool chosen = !ranking.doubt && entry.index == ranking.entries[ranking.selected].index;
+        Series& marks = chosen ? selected
                         : trusted                                              ? dots
                                                                                : unreliable;
         for (Series* series : {&line, &marks}) {
@@ -67,6 +68,10 @@ Figure evidence_figure(const std::vector<const Ranking*>& rankings) {
   Figure figure{.name = "evidence" + (label.empty() ? "" : "-" + label),
                 .title = "Evidence against size" + (label.empty() ? "" : ": " + label),
                 .caption = "Higher is better. Bars reach two standard errors each way."};
+  const Ranking& any = *rankings[0];
+  figure.caption += support::knows_own_units(any.run(any.entries[0]))
+                        ? " Evidence is of the target in its own units."
+                        : " Evidence is of the target on the model's scale.";
   std::vector<std::string> methods;
   for (const Ranking* first : rankings) {
     if (std::ranges::count(methods, first->method) > 0) continue;

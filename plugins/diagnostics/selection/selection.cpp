@@ -11,7 +11,7 @@
 
 #include "bann/diagnostic.hpp"
 #include "bann/plugin.hpp"
-#include "bann/support/statistics.hpp"
+#include "bann/support/persistence.hpp"
 #include "ranking.hpp"
 
 namespace bann {
@@ -20,9 +20,11 @@ namespace {
 using Entry = Ranking::Entry;
 using Rankings = std::vector<const Ranking*>;
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr const char* own_name = "selection";
+constexpr double weak = 1;  // the log Bayes factor below which a difference is not worth a mention
 
 const char* strength(double log_bayes_factor) {
-  if (log_bayes_factor < 1) return "weak";
+  if (log_bayes_factor < weak) return "weak";
   if (log_bayes_factor < 3) return "positive";
   return log_bayes_factor <= 5 ? "strong" : "very strong";
 }
@@ -34,7 +36,7 @@ double error_between(const Entry& a, const Entry& b) {
 }
 
 std::string margin(const Entry& higher, const Entry& lower) {
-  const double difference = higher.evidence->log_evidence - lower.evidence->log_evidence;
+  const double difference = higher.log_evidence - lower.log_evidence;
   const double error = error_between(higher, lower);
   return fmt::format("ln BF {:.1f}{}, {}", difference,
                      error >= 0.05 ? fmt::format(" ± {:.1f}", error) : "", strength(difference));
@@ -76,27 +78,37 @@ std::string subject_of(const Ranking& ranking) {
 void tell(const Rankings& replicates, Findings& findings) {
   const Ranking& first = *replicates.front();
   std::vector<std::string> choices;
-  std::vector<std::string> unreliable;
   std::vector<std::string> missing;
-
+  std::set<std::string> doubts;
+  const support::Doubt* doubt = nullptr;
+  std::size_t decided = 0;
   std::size_t close = 0;
   for (const Ranking* ranking : replicates) {
+    if (ranking->doubt) {
+      choices.emplace_back("nothing");
+      doubt = &ranking->doubt;
+      if (doubts.insert(doubt->note).second && !doubt->advice.empty()) {
+        findings.warnings.push_back(
+            fmt::format("{} decides nothing: {}. {}", subject_of(first), doubt->reason, doubt->advice));
+      }
+      continue;
+    }
+    ++decided;
     choices.push_back(ranking->name(ranking->selected));
     close += ranking->too_close() ? 1 : 0;
-    std::vector<const StoredRun*> absent = ranking->contest->runs;
-    for (const Entry& entry : ranking->entries) {
-      absent[entry.index] = nullptr;
-      if (entry.evidence->reliable || entry.evidence->approximate) continue;
-
-      unreliable.push_back(ranking->run(entry).name);
+    for (const StoredRun* run : ranking->contest->runs) {
+      if (std::ranges::count(run->evidence, first.method, &StoredEvidence::label) == 0) {
+        missing.push_back(run->name);
+      }
     }
-    for (const StoredRun* run : absent) {
-      if (run != nullptr) missing.push_back(run->name);
-    }
+  }
+  if (decided == 0) {
+    findings.headlines.push_back(
+        fmt::format("{} selects nothing: {}.", subject_of(first), doubt->note));
+    return;
   }
   std::vector<std::string> flags;
   if (first.entries[0].evidence->approximate) flags.emplace_back("an approximation");
-  if (!unreliable.empty()) flags.emplace_back("unreliable here");
   if (!missing.empty()) flags.emplace_back("incomplete");
   std::string line = fmt::format("{}{} selects {}", subject_of(first),
                                  flags.empty() ? "" : " (" + support::listed(flags) + ")",
@@ -107,12 +119,6 @@ void tell(const Rankings& replicates, Findings& findings) {
     line += close == 0 ? "." : fmt::format("; too close to call in {}.", close);
   }
   findings.headlines.push_back(std::move(line));
-  if (!unreliable.empty()) {
-    findings.warnings.push_back(
-        fmt::format("The ranking by {} may be wrong: its estimate failed its own checks for {}. "
-                    "evidence.csv says why.",
-                    first.method, support::listed(unreliable, 3)));
-  }
   if (!missing.empty()) {
     findings.warnings.push_back(fmt::format("The ranking by {} leaves out {}, with no estimate.",
                                             first.method, support::listed(missing, 3)));
@@ -120,28 +126,40 @@ void tell(const Rankings& replicates, Findings& findings) {
 }
 
 void add_rows(const Ranking& ranking, Table& table) {
-  const auto word = [](bool flag) { return flag ? "true" : "false"; };
-  const bool unreliable_best =
-      !ranking.entries[0].evidence->reliable && !ranking.entries[0].evidence->approximate;
   for (std::size_t i = 0; i < ranking.entries.size(); ++i) {
     const Entry& entry = ranking.entries[i];
     std::vector<std::string> notes;
-    if (ranking.too_close() && (i == ranking.selected || i == ranking.rival)) {
+    if (ranking.doubt) {
+      notes.push_back(ranking.doubt.note);
+    } else if (ranking.too_close() && (i == ranking.selected || i == ranking.rival)) {
       notes.emplace_back("too close to call");
+    }
+    if (!ranking.doubt && !ranking.sure_of_probabilities) {
+      notes.emplace_back("the errors persist too much for probabilities");
     }
     if (entry.evidence->approximate) {
       notes.emplace_back("approximate");
     } else if (!entry.evidence->reliable) {
       notes.emplace_back("unreliable");
-    } else if (unreliable_best) {
-      notes.emplace_back("against an unreliable best");
     }
     if (ranking.run(entry).number("rhat_max") > 1.05) notes.emplace_back("R-hat above 1.05");
+    const char* word = i == 0 ? "best" : strength(entry.log_bayes_factor);
+    const bool sure = !ranking.doubt && ranking.sure_of_probabilities;
     table.rows.push_back({ranking.run(entry).name, ranking.method, i + 1.0, entry.log_bayes_factor,
-                          i == 0 ? "best" : strength(entry.log_bayes_factor),
-                          word(i == ranking.selected), entry.std_error, entry.probability,
+                          ranking.doubt ? "" : word, ranking.selects(i) ? "true" : "false",
+                          entry.std_error, sure ? entry.probability : not_a_number,
                           ranking.contest->label, fmt::format("{}", fmt::join(notes, "; "))});
   }
+}
+
+std::vector<std::string> estimators_of(const support::Contest& contest) {
+  std::vector<std::string> labels;
+  for (const StoredRun* run : contest.runs) {
+    for (const StoredEvidence& evidence : run->evidence) {
+      if (std::ranges::count(labels, evidence.label) == 0) labels.push_back(evidence.label);
+    }
+  }
+  return labels;
 }
 
 template <class Key>
@@ -162,6 +180,12 @@ class Selection final : public Diagnostic {
         odds_(options.has("odds") ? options.reals("odds") : std::vector<double>()),
         threshold_(options.real("threshold")),
         errors_(options.real("errors")) {}
+
+  Findings diagnose(const Run& run, Rng& /*rng*/) override {
+    Findings findings;
+    support::record_fit(run, own_name, findings);
+    return findings;
+  }
 
   Findings compare(const Study& study) override {
     Table table{.name = "selection",
@@ -192,6 +216,10 @@ class Selection final : public Diagnostic {
           "standard errors rules a model out, and the smallest that is left is selected. "
           "Probabilities are under {} prior odds.",
           threshold_, errors_, odds_.empty() ? "equal" : "the given"));
+      if (!support::knows_own_units(all[0]->run(all[0]->entries[0]))) {
+        findings.notes.emplace_back(
+            "These runs were stored without their errors, so nothing checks whether those persist.");
+      }
     }
     support::shorten(findings.headlines, 12, "selection.csv");
     support::shorten(findings.warnings, 8, "evidence.csv");
@@ -206,32 +234,28 @@ class Selection final : public Diagnostic {
     std::set<std::string> problems;
     for (const support::Contest& contest : contests.all) {
       std::vector<Ranking> methods;
-      for (std::size_t i = 0; i < contest.runs.size(); ++i) {
-        if (!contest.runs[i]->done()) continue;
-        for (const StoredEvidence& evidence : contest.runs[i]->evidence) {
-          if (std::ranges::count(methods, evidence.label, &Ranking::method) == 0) {
-            methods.push_back({.contest = &contest, .method = evidence.label});
-          }
-          if (!std::isfinite(evidence.log_evidence)) continue;
-          std::ranges::find(methods, evidence.label, &Ranking::method)
-              ->entries.push_back({.index = i, .evidence = &evidence});
+      for (const std::string& label : estimators_of(contest)) {
+        const support::Weighing weighing = support::weigh_evidence(contest, label, own_name);
+        Ranking ranking = rank({.contest = &contest, .method = label}, weighing.estimates,
+                               weighing.log_evidence);
+        if (ranking.entries.size() < 2) {
+          problems.insert(fmt::format("{} ranks nothing: fewer than two runs have an estimate.",
+                                      subject_of(ranking)));
+          continue;
         }
+        ranking.doubt = weighing.doubt;
+        if (!ranking.doubt && !survives(ranking, weighing)) {
+          ranking.doubt = support::persistent_errors(weighing.inflation);
+        }
+        ranking.sure_of_probabilities = !weighing.probabilities_move();
+        methods.push_back(std::move(ranking));
       }
       // An estimator that can be trusted throughout speaks first.
       std::ranges::stable_partition(methods, [](const Ranking& ranking) {
         return std::ranges::all_of(ranking.entries,
                                    [](const Entry& e) { return e.evidence->reliable; });
       });
-      for (Ranking& ranking : methods) {
-        if (ranking.entries.size() < 2) {
-          problems.insert(fmt::format("{} ranks nothing: fewer than two runs have an estimate.",
-                                      subject_of(ranking)));
-          continue;
-        }
-        weigh(ranking);
-        select(ranking);
-        rankings.push_back(std::move(ranking));
-      }
+      std::ranges::move(methods, std::back_inserter(rankings));
       if (!odds_.empty() && odds_.size() != contest.runs.size()) {
         problems.insert(fmt::format(
             "No model probabilities: selection's `odds` has {} values for {} models. Give one for "
@@ -243,22 +267,42 @@ class Selection final : public Diagnostic {
     return rankings;
   }
 
-  void weigh(Ranking& ranking) const {
+  Ranking rank(Ranking ranking, const std::vector<const StoredEvidence*>& estimates,
+               const std::vector<double>& log_evidence) const {
     auto& entries = ranking.entries;
-    std::ranges::stable_sort(entries, {}, [](const Entry& e) { return -e.evidence->log_evidence; });
-    const bool odds_fit = odds_.size() == ranking.contest->runs.size();
-    std::vector<double> log_posterior;
+    std::vector<double> log_posterior = log_evidence;
+    const bool odds_fit = odds_.size() == log_evidence.size();
+    for (std::size_t i = 0; odds_fit && i < odds_.size(); ++i) log_posterior[i] += std::log(odds_[i]);
+    const std::vector<double> probabilities = support::probabilities_of(log_posterior);
+    for (std::size_t i = 0; i < log_evidence.size(); ++i) {
+      if (std::isnan(log_evidence[i])) continue;
+      entries.push_back({.index = i,
+                         .evidence = estimates[i],
+                         .log_evidence = log_evidence[i],
+                         .probability = odds_fit || odds_.empty() ? probabilities[i] : not_a_number});
+    }
+    std::ranges::stable_sort(entries, std::greater(), &Entry::log_evidence);
     for (Entry& entry : entries) {
-      entry.log_bayes_factor = entries[0].evidence->log_evidence - entry.evidence->log_evidence;
+      entry.log_bayes_factor = entries[0].log_evidence - entry.log_evidence;
       entry.std_error = error_between(entries[0], entry);
-      log_posterior.push_back((odds_fit ? std::log(odds_[entry.index]) : 0) -
-                              entry.log_bayes_factor);
     }
-    const double total =
-        odds_fit || odds_.empty() ? support::log_sum_exp(log_posterior) : not_a_number;
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      entries[i].probability = std::exp(log_posterior[i] - total);
-    }
+    if (!entries.empty()) select(ranking);
+    return ranking;
+  }
+
+  /// Whether the choice stands once the differences in fit are discounted for persistent errors.
+  bool survives(const Ranking& ranking, const support::Weighing& weighing) const {
+    const Entry& selected = ranking.entries[ranking.selected];
+    const Ranking again =
+        rank({.contest = ranking.contest}, weighing.estimates, weighing.discounted);
+    if (again.entries[again.selected].index != selected.index) return false;
+    // A rival of the same size was parted from it by the evidence alone.
+    return std::ranges::none_of(ranking.entries, [&](const Entry& other) {
+      const double lead = selected.log_evidence - other.log_evidence;
+      const double left = weighing.discounted[selected.index] - weighing.discounted[other.index];
+      return ranking.run(other).number("parameters") == ranking.run(selected).number("parameters") &&
+             left < std::min(threshold_, lead - weak);
+    });
   }
 
   /// The smallest model that is not beaten once the Bayes factors are moved by so many errors.
@@ -285,7 +329,7 @@ class Selection final : public Diagnostic {
       const double lead = other.log_bayes_factor - selected.log_bayes_factor;
       if (!ranking.too_close() &&
           ranking.run(other).number("parameters") == ranking.run(selected).number("parameters") &&
-          lead < std::max(1.0, errors_ * or_zero(error_between(selected, other)))) {
+          lead < std::max(weak, errors_ * or_zero(error_between(selected, other)))) {
         ranking.rival = i;
       }
     }
@@ -303,12 +347,14 @@ class Selection final : public Diagnostic {
 BANN_PLUGIN(registry) {
   using bann::Option;
   registry.add<bann::Selection>(
-      {.name = "selection",
+      {.name = bann::own_name,
        .summary = "Bayes factors, ranks and model probabilities, and the model to choose",
        .details =
            "Kass and Raftery (1995); Kingston (2006), section 4.3. Ranks the models of each "
-           "replicate by each estimator, and never runs whose training targets differ. Selects the "
-           "model with the fewest parameters that the best does not beat strongly, errors counted. "
+           "replicate by each estimator, in the target's own units, and never runs whose training "
+           "targets differ. Selects the model with the fewest parameters that the best does not "
+           "beat strongly, errors counted. Selects nothing while a rival is not done, an unreliable "
+           "estimate could decide, or discounting for persistent errors changes the choice. "
            "Prior odds change the probabilities, not the ranks or the choice.",
        .options = {
            Option::reals("odds", {}, "prior odds of the models, in the order of the sweep")

@@ -47,7 +47,7 @@ Estimate conclude(std::span<const Route> routes, size_t chosen, std::vector<std:
                        ? "By " + best->name + "; every mode and symmetric copy is counted."
                        : " Raise max_evaluations.";
   Table table{.name = "evidence_routes",
-              .title = "Routes to the evidence",
+              .title = "Routes to the evidence, on the model's scale",
               .place = Table::Place::study_file,
               .columns = {"route", "log_evidence", "std_error", "detail"}};
   for (const Route& route : routes) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <set>
@@ -83,20 +84,30 @@ std::vector<Runs> split(const std::vector<Runs>& parts, Key key) {
   return out;
 }
 
-/// A run that is not done has no hash yet: it stands with one that reads the same data.
+/// A run that is not done has no hash yet: it stands with the run whose data are most like its own,
+/// if they differ only in settings that may leave the training targets alone.
 std::vector<Runs> by_training_target(const Runs& replicate) {
-  const auto source = [](const StoredRun& run) {
+  const auto sources = [](const StoredRun& run) {
     Value data = run.settings["data"];
-    if (data.empty()) return std::string();
-    data.erase("inputs");
-    return data.toml() + value_at(run, "seed");
+    std::vector<std::string> closest_first;
+    for (const char* key : {"inputs", "scaling", "transform", "join", "lead"}) {
+      if (!data.empty()) data.erase(key);
+      closest_first.push_back(key + (data.empty() ? "" : data.toml() + value_at(run, "seed")));
+    }
+    return closest_first;
   };
   std::map<std::string, std::string> hashes;
   for (const StoredRun* run : replicate) {
-    if (run->done()) hashes.emplace(source(*run), run->training_hash);
+    if (!run->done()) continue;
+    for (const std::string& source : sources(*run)) hashes.emplace(source, run->training_hash);
   }
   return split({replicate}, [&](const StoredRun& run) {
-    return run.done() ? run.training_hash : hashes.emplace(source(run), source(run)).first->second;
+    if (run.done()) return run.training_hash;
+    const std::vector<std::string> own = sources(run);
+    for (const std::string& source : own) {
+      if (hashes.contains(source)) return hashes.at(source);
+    }
+    return own.back();
   });
 }
 
@@ -180,16 +191,21 @@ Contests contests(const Study& study, const std::vector<std::string>& within) {
       }
     }
   }
+  const bool hashed_with_scale = std::ranges::any_of(
+      study.runs, [](const StoredRun& run) { return run.done() && !knows_own_units(run); });
+  const char* how = hashed_with_scale ? "in rows, transform or scaling" : "in rows or values";
   if (!alone.empty()) {
     found.warnings.push_back(fmt::format(
-        "Refused to rank {}: the training targets differ, in rows, transform or scaling, and "
-        "models compare only on the same data. Compare their test metrics instead.",
-        listed(alone)));
+        "Refused to rank {}: the training targets differ, {}, and models compare only on the same "
+        "data.{}",
+        listed(alone), how,
+        hashed_with_scale ? " To rank transforms, run the experiment again." : ""));
   }
   if (several_targets && !found.all.empty()) {
-    found.notes.emplace_back(
-        "The runs' training targets differ, in rows, transform or scaling: each set of data is "
-        "ranked apart, and no run is ranked against a run on another.");
+    found.notes.push_back(
+        fmt::format("The runs' training targets differ, {}: each set of data is ranked apart, and "
+                    "no run is ranked against a run on another.",
+                    how));
   }
   if (several_ways) {
     found.notes.emplace_back(
@@ -197,6 +213,25 @@ Contests contests(const Study& study, const std::vector<std::string>& within) {
         "are not ranked against one another.");
   }
   return found;
+}
+
+bool knows_own_units(const StoredRun& run) { return !std::isnan(run.number("log_jacobian")); }
+
+double to_own_units(const StoredRun& run) {
+  return knows_own_units(run) ? run.number("log_jacobian") : 0;
+}
+
+bool scales_differ(const Study& study) {
+  // Settings that differ may concern the inputs alone, and outcomes that differ, the rows alone.
+  std::map<std::size_t, std::pair<std::set<std::string>, std::set<std::string>>> replicates;
+  for (const StoredRun& run : study.runs) {
+    if (!run.done()) continue;
+    auto& [settings, outcomes] = replicates[run.replicate];
+    settings.insert(value_at(run, "data.transform") + value_at(run, "data.scaling"));
+    outcomes.insert(knows_own_units(run) ? fmt::to_string(to_own_units(run)) : run.training_hash);
+    if (settings.size() > 1 && outcomes.size() > 1) return true;
+  }
+  return false;
 }
 
 Option within_option() {

@@ -25,11 +25,20 @@ struct Contests {
   std::vector<std::string> notes;
 };
 
-/// Runs that differ in model, likelihood, prior or inputs compete. Runs that differ only in how
+/// Runs that differ in model, likelihood, prior, inputs or transforms compete. Runs that differ only in how
 /// they were computed are one model, so each way of computing has a contest of its own. `within`
 /// names more settings that rivals must share: "variant", a table ("prior") or a key
 /// ("prior.variance").
 Contests contests(const Study& study, const std::vector<std::string>& within);
+
+/// Whether a run stored log_jacobian. One that did not has a hash that includes its scale, so its
+/// rivals are all on that scale.
+bool knows_own_units(const StoredRun& run);
+/// What to add to a log density of the run's training targets before it is set against a rival's.
+double to_own_units(const StoredRun& run);
+/// Whether runs of one replicate put the target on different scales. Densities on the model's scale
+/// must then not stand side by side.
+bool scales_differ(const Study& study);
 
 /// The option `within`, as every diagnostic that compares runs declares it.
 Option within_option();

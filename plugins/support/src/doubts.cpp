@@ -1,0 +1,139 @@
+#include "bann/support/doubts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "bann/support/persistence.hpp"
+#include "bann/support/statistics.hpp"
+
+namespace bann::support {
+namespace {
+
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+// Log Bayes factors, in the words of Kass and Raftery (1995).
+constexpr double strong = 3;
+constexpr double very_strong = 5;
+/// Above this R-hat, a mean over the draws is not the posterior's.
+constexpr double settled_rhat = 1.05;
+
+/// The log evidence is at most the posterior mean of the log likelihood, whatever an estimator says.
+bool cannot_win(const StoredRun& run, double estimate, double best) {
+  const double bar = best - very_strong;
+  return run.number("mean_log_likelihood") < bar && !(estimate >= bar) &&
+         !(run.number("rhat_max") > settled_rhat);
+}
+
+Doubt unreliable_estimates(const Contest& contest, const Weighing& weighing, double best) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < contest.runs.size(); ++i) {
+    const StoredEvidence* estimate = weighing.estimates[i];
+    if (estimate == nullptr) continue;
+    const double value = weighing.log_evidence[i];
+    const bool sound = std::isfinite(value) && (estimate->reliable || estimate->approximate);
+    if (!sound && !cannot_win(*contest.runs[i], value, best)) names.push_back(contest.runs[i]->name);
+  }
+  if (names.empty()) return {};
+  return {"an unreliable estimate could decide",
+          "its estimate failed its own checks for " + listed(names, 3), "evidence.csv says why."};
+}
+
+void discount(const Contest& contest, std::size_t best, const std::string& diagnostic,
+              Weighing& weighing) {
+  std::vector<Errors> errors;
+  for (const StoredRun* run : contest.runs) {
+    std::optional<Errors> stored = stored_errors(*run, diagnostic);
+    if (!stored) {
+      weighing.doubt = damaged_file(*run, diagnostic + "_errors");
+      return;
+    }
+    errors.push_back(std::move(*stored));
+  }
+  double most_lost = 0;
+  for (std::size_t i = 0; i < contest.runs.size(); ++i) {
+    const double lead = weighing.log_evidence[best] - weighing.log_evidence[i];
+    const double gain = contest.runs[best]->number("mean_log_likelihood") -
+                        contest.runs[i]->number("mean_log_likelihood");
+    if (i == best || !std::isfinite(lead + gain)) continue;
+    const double factor = inflation(errors[best], errors[i], lead - strong);
+    const double lost = gain * (1 - (1 / factor));
+    weighing.discounted[i] += lost;
+    if (std::abs(lost) > most_lost) weighing.inflation = factor;
+    most_lost = std::max(most_lost, std::abs(lost));
+  }
+}
+
+}  // namespace
+
+Doubt missing_rivals(const Contest& contest) {
+  std::vector<std::string> unfinished;
+  std::vector<std::string> failed;
+  for (const StoredRun* run : contest.runs) {
+    if (!run->done()) (run->status == "unfinished" ? unfinished : failed).push_back(run->name);
+  }
+  if (!failed.empty()) {
+    return {"a rival failed", listed(failed, 3) + " failed",
+            "Mend what failed, or take it out of the experiment."};
+  }
+  if (unfinished.empty()) return {};
+  return {"a rival is unfinished",
+          listed(unfinished, 3) + (unfinished.size() > 1 ? " are unfinished" : " is unfinished")};
+}
+
+Doubt damaged_file(const StoredRun& run, const std::string& name) {
+  return {"a rival's file is damaged",
+          fmt::format("runs/{}/{}.csv is missing or cut short", run.name, name),
+          "Run the experiment again to rebuild it."};
+}
+
+Doubt persistent_errors(double inflation) {
+  return {"the errors persist",
+          fmt::format("the errors persist, which makes differences in fit about {:.{}f} times too "
+                      "large",
+                      inflation, inflation < 10 ? 1 : 0),
+          "Compare the models on a later period, held out by data.split.validation."};
+}
+
+std::vector<double> probabilities_of(std::span<const double> logs) {
+  std::vector<double> result(logs.begin(), logs.end());
+  std::ranges::replace_if(
+      result, [](double x) { return std::isnan(x); }, -std::numeric_limits<double>::infinity());
+  const double total = log_sum_exp(result);
+  for (double& value : result) value = std::exp(value - total);
+  return result;
+}
+
+bool Weighing::probabilities_move() const {
+  return !std::ranges::equal(
+      probabilities_of(log_evidence), probabilities_of(discounted),
+      [](double a, double b) { return !(std::abs(a - b) > probability_tolerance); });
+}
+
+Weighing weigh_evidence(const Contest& contest, const std::string& estimator,
+                        const std::string& diagnostic) {
+  Weighing weighing;
+  std::size_t best = 0;
+  double highest = -std::numeric_limits<double>::infinity();
+  for (const StoredRun* run : contest.runs) {
+    const auto found = std::ranges::find(run->evidence, estimator, &StoredEvidence::label);
+    const bool asked = run->done() && found != run->evidence.end();
+    const double value = asked && std::isfinite(found->log_evidence)
+                             ? found->log_evidence + to_own_units(*run)
+                             : not_a_number;
+    if (value > highest) {
+      highest = value;
+      best = weighing.estimates.size();
+    }
+    weighing.estimates.push_back(asked ? &*found : nullptr);
+    weighing.log_evidence.push_back(value);
+  }
+  weighing.discounted = weighing.log_evidence;
+  weighing.doubt = missing_rivals(contest);
+  if (!weighing.doubt) weighing.doubt = unreliable_estimates(contest, weighing, highest);
+  if (!weighing.doubt) discount(contest, best, diagnostic, weighing);
+  return weighing;
+}
+
+}  // namespace bann::support
