@@ -5,6 +5,7 @@
 #include "bann/likelihood.hpp"
 #include "bann/plugin.hpp"
 #include "bann/support/statistics.hpp"
+#include "noise_prior.hpp"
 
 namespace {
 
@@ -12,9 +13,9 @@ using namespace bann;
 
 class Gaussian : public Likelihood {
  public:
-  explicit Gaussian(const Options& options)
-      : noise_{"noise_variance", options.real(options.has("variance") ? "variance" : "scale"),
-               options.has("variance") ? 0 : options.real("degrees")} {}
+  Gaussian(const Options& options, const Dataset& data)
+      : noise_(options.has("variance") ? Variance{"noise_variance", options.real("variance")}
+                                       : noise_prior(options, data)) {}
 
   std::optional<Variance> normal_noise() const override { return noise_; }
 
@@ -65,13 +66,10 @@ BANN_PLUGIN(registry) {
       .name = "gaussian",
       .summary = "independent normal errors with one variance",
       .details = "The variance is that of the target as the model sees it, transformed and scaled. "
-                 "Unless it is fixed, its prior is scaled-inverse-χ²(degrees, scale); Kingston "
-                 "(2006) does not state these two for the noise, so they are those of the weights.",
-      .options =
-          {
-              Option::real("variance", {}, "fixes the noise; absent, it is inferred").above(0),
-              Option::real("degrees", 0.1, "ν of the variance's prior").above(0),
-              Option::real("scale", 0.01, "S of the variance's prior, a variance").above(0),
-          },
+                 "Unless it is fixed, its prior is scaled-inverse-χ²(degrees, scale). Kingston "
+                 "(2006) does not state these two for the noise; those of the chapter's weights "
+                 "are 0.1 and 0.01.",
+      .options = with_noise_prior(
+          {Option::real("variance", {}, "fixes the noise; absent, it is inferred").above(0)}),
   });
 }

@@ -5,6 +5,7 @@
 
 #include "bann/text.hpp"
 #include "helpers.hpp"
+#include "skips.hpp"
 
 namespace bann::test {
 namespace {
@@ -63,11 +64,8 @@ BOOST_AUTO_TEST_CASE(the_tarball_needs_only_the_c_and_cpp_runtimes) {
   run_quickstart(folder / "bann", folder);
 }
 
-BOOST_AUTO_TEST_CASE(the_debian_package_declares_its_libraries) {
-  if (!std::filesystem::exists("/usr/bin/dpkg-shlibdeps")) {
-    BOOST_TEST_MESSAGE("skipped: dpkg-dev is not installed");
-    return;
-  }
+BOOST_AUTO_TEST_CASE(the_debian_package_declares_its_libraries,
+                     *needs_file("/usr/bin/dpkg-shlibdeps")) {
   const Folder folder;
   const std::string file = package("DEB", ".deb", folder);
   BOOST_TEST(contains(succeed({"dpkg-deb", "--field", file, "Depends"}, folder), "libfmt"));

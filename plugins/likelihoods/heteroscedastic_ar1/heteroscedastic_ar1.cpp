@@ -7,7 +7,7 @@
 #include <limits>
 #include <numbers>
 
-#include "../log_variance.hpp"
+#include "../noise_prior.hpp"
 #include "bann/likelihood.hpp"
 #include "bann/plugin.hpp"
 #include "bann/recipe.hpp"
@@ -29,7 +29,7 @@ double deviation_at(const Noise& noise, double output) {
 class HeteroscedasticAr1 final : public Likelihood {
  public:
   HeteroscedasticAr1(const Options& options, const Dataset& data)
-      : variance_(options), correlated_(options.flag("correlated")) {
+      : variance_(noise_prior(options, data)), correlated_(options.flag("correlated")) {
     if (!correlated_ || data.recipe.empty()) return;
     const Recipe recipe = Recipe::from(data.recipe);
     if (recipe.lead > 1 || recipe.nearest_target_lag() > 1) {
@@ -70,9 +70,9 @@ class HeteroscedasticAr1 final : public Likelihood {
     double best = -std::numeric_limits<double>::infinity();
     for (const double growth : {0.0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, -0.1, -0.2, -0.4, -0.8}) {
       const Sums sums = sum_rows({.growth = growth}, rows, outputs, {}, work_);
-      trial[0] = std::log((sums.squares / rows.size()) + 1e-12);
+      trial[0] = variance_.mode(rows.size(), sums.squares);
       trial[1] = growth;
-      if (correlated_) {
+      if (correlated_ && sums.squares > 0) {
         trial[2] = std::atanh(std::clamp(sums.by_correlation / sums.squares, -0.99, 0.99));
       }
       const double density = log_density(trial, rows, outputs, {}, {});
@@ -160,12 +160,14 @@ BANN_PLUGIN(registry) {
       .summary = "normal errors that grow with the prediction and persist in time",
       .details = "Where the model gives f, the error's deviation is σ (b f + √(b² f² + 1)). Errors "
                  "over their deviations follow a stationary AR(1) process with correlation φ (Evin "
-                 "et al. 2013), which starts afresh after a gap. σ² is scaled-inverse-χ²(degrees, "
+                 "et al. 2013), which starts afresh after a gap. In a table with no order no row "
+                 "follows another, so the errors are independent and φ has no effect. σ² is "
+                 "scaled-inverse-χ²(degrees, "
                  "scale), the growth b is N(0, 3²) and φ is uniform on (-1, 1); b's prior suits a "
                  "standardised target. A prediction uses the error of the step before where that "
                  "is known, so the metrics are those of forecasts one step ahead, even if the "
                  "target is not an input.",
-      .options = LogVariancePrior::with_options(
-          {Option::flag("correlated", true, "false fixes φ at 0, for rows that are no series")}),
+      .options = with_noise_prior({Option::flag(
+          "correlated", true, "false fixes φ at 0, as a simulation or a lead above 1 needs")}),
   });
 }

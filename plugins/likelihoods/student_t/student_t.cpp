@@ -7,7 +7,7 @@
 #include <limits>
 #include <numbers>
 
-#include "../log_variance.hpp"
+#include "../noise_prior.hpp"
 #include "bann/likelihood.hpp"
 #include "bann/plugin.hpp"
 #include "kernel.hpp"
@@ -21,8 +21,9 @@ constexpr double most_degrees = 1e6;  // The prior leaves e^-100000 beyond.
 /// Its own parameters are ln σ² and, unless ν is fixed, ln(ν − 1).
 class StudentT final : public Likelihood {
  public:
-  explicit StudentT(const Options& options)
-      : variance_(options), fixed_(options.has("freedom") ? options.real("freedom") : 0) {}
+  StudentT(const Options& options, const Dataset& data)
+      : variance_(noise_prior(options, data)),
+        fixed_(options.has("freedom") ? options.real("freedom") : 0) {}
 
   std::vector<OwnParameter> parameters() const override {
     std::vector<OwnParameter> own{{"log_noise_variance", 0}};
@@ -51,7 +52,7 @@ class StudentT final : public Likelihood {
       if (fixed_ == 0) trial[1] = std::log(excess);
       for (int step = 0; step < 12; ++step) {
         const double shares = sum_rows(rows.target(), outputs, precision(trial), 0, {}).shares;
-        trial[0] += std::log(((freedom(trial) + 1) * shares / rows.size()) + 1e-3);
+        trial[0] = variance_.mode(rows.size(), std::exp(trial[0]) * (freedom(trial) + 1) * shares);
       }
       const double density = log_density(trial, rows, outputs, {}, {}) + log_prior(trial, {});
       if (!(density > best)) continue;
@@ -136,7 +137,7 @@ BANN_PLUGIN(registry) {
           "The degrees of freedom, less one so that a mean exists, are gamma with shape 2 "
           "and rate 0.1 (after Juárez and Steel 2010). Once a log or a root of the target is "
           "undone there may be no mean, and the median is given.",
-      .options = LogVariancePrior::with_options(
+      .options = with_noise_prior(
           {Option::real("freedom", {},
                         "fixes the t's degrees of freedom; absent, they are inferred")
                .above(1)

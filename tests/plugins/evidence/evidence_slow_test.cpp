@@ -77,8 +77,7 @@ BOOST_AUTO_TEST_CASE(auto_agrees_with_brute_force_on_tiny_networks) {
 }
 
 BOOST_AUTO_TEST_CASE(auto_agrees_with_the_bump_reference) {
-  const std::string path = test::shared_path("reference/bump.csv");
-  if (path.empty()) return;
+  const std::string path = test::source_path("tests/fixtures/bump.csv");
   struct Case {
     const char* prior;
     int nodes;
@@ -94,6 +93,7 @@ BOOST_AUTO_TEST_CASE(auto_agrees_with_the_bump_reference) {
         short_chains +
         fmt::format(
             "data = {{ file = '{}', target = 'y', scaling = 'none', split = {{ train = 1.0 }} }}\n"
+            "likelihood = {{ degrees = 0.1, scale = 0.01 }}\n"  // that of the exact values
             "model = {{ hidden = {} }}\nprior = {{ method = '{}' }}",
             path, nodes, prior));
     const Estimate found = estimate(run, "method = 'auto'");

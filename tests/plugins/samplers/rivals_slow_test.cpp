@@ -12,6 +12,7 @@
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/statistics.hpp"
 #include "helpers.hpp"
+#include "skips.hpp"
 
 using namespace bann;
 using Vector = std::vector<double>;
@@ -180,12 +181,12 @@ BOOST_AUTO_TEST_CASE(reversible_jump_agrees_with_weighted_prior_draws) {
 }
 
 BOOST_AUTO_TEST_CASE(reversible_jump_matches_the_exact_evidence_of_the_bump) {
-  const std::string file = test::shared_path("reference/bump.csv");
-  if (file.empty()) return;
+  const std::string file = test::source_path("tests/fixtures/bump.csv");
   const auto check = [&](const std::string& prior, const Vector& exact, std::size_t thin) {
     const Findings found = structure_of(
         test::sample("data = { file = " + Value(file).toml() +
                      ", target = 'y', scaling = 'none', split = { train = 1.0 } }\n"
+                     "likelihood = { degrees = 0.1, scale = 0.01 }\n"  // that of the exact values
                      "model = { method = 'mlp', hidden = 5 }\nprior = { method = '" +
                      prior + "' }\n" + with("method = 'reversible-jump'", 2000, 4000, thin)));
     const Vector factors = column(found, "sizes", "log_bayes_factor");
@@ -263,9 +264,9 @@ chains = { count = 1, warmup = 100, draws = 20 }
   BOOST_TEST(run.statistics.column("misfit").back() * spread * spread / 1216 < 1.25);
 }
 
-BOOST_AUTO_TEST_CASE(dream_zs_agrees_with_adaptive_metropolis_on_gr4j) {
+BOOST_AUTO_TEST_CASE(dream_zs_agrees_with_adaptive_metropolis_on_gr4j,
+                     *test::needs_shared("data/cotter.csv")) {
   const std::string file = test::shared_path("data/cotter.csv");
-  if (file.empty()) return;
   const std::string problem = "model = { method = 'gr4j', units = 'ML/day', area = 129 }\n";
   const std::string data = "[data]\nfile = " + Value(file).toml() + R"(
 target = '410730_Q'
