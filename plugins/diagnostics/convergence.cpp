@@ -1,7 +1,7 @@
 // Whether the chains agree, and how many independent draws they are worth: the rank-normalised
 // split R-hat and bulk and tail ESS of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
-// They are taken over the model's outputs, since a network's symmetries make the weights of chains
-// that agree look as if they did not.
+// They are taken over what the limits are made of: the model's outputs and the noise's parameters.
+// A network's symmetries make the weights of chains that agree look as if they did not.
 #include "bann/support/convergence.hpp"
 
 #include <fmt/format.h>
@@ -58,6 +58,77 @@ support::Matrix watched_draws(const Run& run, std::size_t most) {
   return draws;
 }
 
+/// The draws of each of the likelihood's parameters, or of the noise's variance.
+support::Matrix noise_draws(const Run& run) {
+  if (!run.target.layout().has_outputs) return {};
+  const Target& target = run.target;
+  support::Matrix draws(target.noise() ? 1 : target.likelihood().parameters().size(),
+                        run.positions.total());
+  for (std::size_t s = 0; s < draws.columns; ++s) {
+    const auto own = target.likelihood_parameters(run.positions[s], run.variances[s]);
+    for (std::size_t k = 0; k < draws.rows; ++k) draws(k, s) = own[k];
+  }
+  return draws;
+}
+
+/// Of each quantity that varies.
+struct Mixing {
+  std::vector<double> rhat;
+  std::vector<double> bulk;
+  std::vector<double> tail;
+
+  void add(const support::Matrix& draws, std::size_t chains) {
+    for (std::size_t i = 0; i < draws.rows; ++i) {
+      const auto result = support::convergence(draws.row(i), chains);
+      if (std::isnan(result.rhat)) continue;
+      rhat.push_back(result.rhat);
+      bulk.push_back(result.ess_bulk);
+      tail.push_back(result.ess_tail);
+    }
+  }
+};
+
+/// How far the marked draws lie from them all, in standard deviations, in the worst quantity.
+double largest_shift(const support::Matrix& draws, std::span<const double> marks, double marked) {
+  double largest = 0;
+  for (std::size_t i = 0; i < draws.rows; ++i) {
+    const auto values = draws.row(i);
+    const double deviation = std::sqrt(support::variance(values));
+    const double shift = (support::dot(values, marks) / marked) - support::mean(values);
+    if (deviation > 0) largest = std::max(largest, std::abs(shift) / deviation);
+  }
+  return largest;
+}
+
+/// A divergent step is rejected, and does harm only by keeping the chain out of some region. That
+/// shows as divergences that gather at one edge of the draws, or that are common everywhere.
+void judge_divergences(const Run& run, const support::Matrix& outputs, const support::Matrix& noise,
+                       Findings& findings) {
+  // Well-mixed networks with surplus nodes reach a share of 0.04 and a shift of 0.5; the shift on
+  // Neal's funnel is about 1.1.
+  constexpr double common = 0.1;       // of the iterations
+  constexpr double at_an_edge = 0.75;  // standard deviations
+  constexpr double beyond_chance = 4;  // standard errors, for the worst of a hundred quantities
+  const std::vector<double> diverging = run.statistics.column("diverging");
+  const double count = std::accumulate(diverging.begin(), diverging.end(), 0.0);
+  if (count == 0) return;
+  const Value& thin = run.settings["chains"]["thin"];
+  const double share =
+      1 - std::pow(1 - (count / diverging.size()), thin.empty() ? 1 : 1.0 / thin.integer());
+  const double shift =
+      std::max(largest_shift(outputs, diverging, count), largest_shift(noise, diverging, count));
+  const std::string fact =
+      fmt::format("{:.0f} of {} draws followed a divergent step", count, diverging.size());
+  if (share > common || shift > std::max(at_an_edge, beyond_chance / std::sqrt(count))) {
+    findings.warnings.push_back(fmt::format(
+        "{}{}, so part of the posterior may be missed. Aim the sampler at a higher acceptance "
+        "rate, for smaller steps, or lengthen chains.warmup.",
+        fact, share > common ? "" : ", and they gather at one edge of the draws"));
+  } else {
+    findings.notes.push_back(fact + "; so few, and so scattered, are no sign of a missed region.");
+  }
+}
+
 class ConvergenceCheck final : public Diagnostic {
  public:
   explicit ConvergenceCheck(const Options& options)
@@ -67,25 +138,22 @@ class ConvergenceCheck final : public Diagnostic {
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
     const support::Matrix draws = watched_draws(run, rows_);
-    std::vector<double> rhat;
-    std::vector<double> bulk;
-    std::vector<double> tail;
-    for (std::size_t i = 0; i < draws.rows; ++i) {
-      const auto result = support::convergence(draws.row(i), run.positions.chains);
-      if (std::isnan(result.rhat)) continue;
-      rhat.push_back(result.rhat);
-      bulk.push_back(result.ess_bulk);
-      tail.push_back(result.ess_tail);
-    }
-    const double rhat_max = support::quantile(rhat, 1);
-    const double ess_median = support::quantile(bulk, 0.5);
-    const double ess_min = support::quantile(bulk, 0);
+    const support::Matrix noise = noise_draws(run);
+    Mixing outputs;
+    outputs.add(draws, run.positions.chains);
+    // A variance drawn afresh at each step says nothing of a chain whose outputs never moved.
+    Mixing all = outputs;
+    if (!outputs.rhat.empty()) all.add(noise, run.positions.chains);
+    const double rhat_max = support::quantile(all.rhat, 1);
+    const double ess_min = support::quantile(all.bulk, 0);
+    const double ess_tail_min = support::quantile(all.tail, 0);
 
     Findings findings;
-    findings.summary = {{"ess_median", ess_median},
+    findings.summary = {{"ess_median", support::quantile(outputs.bulk, 0.5)},
                         {"ess_min", ess_min},
-                        {"ess_tail_median", support::quantile(tail, 0.5)},
-                        {"rhat_max", rhat_max}};
+                        {"ess_tail_median", support::quantile(outputs.tail, 0.5)},
+                        {"rhat_max", rhat_max},
+                        {"ess_tail_min", ess_tail_min}};
     if (run.positions.count < 4) {
       findings.warnings.emplace_back(
           "Convergence is unknown: a chain needs at least 4 draws to be judged. Raise "
@@ -94,36 +162,30 @@ class ConvergenceCheck final : public Diagnostic {
       findings.warnings.emplace_back(
           "Convergence is unknown: some draws give outputs that are not finite. Check the inputs "
           "of the test rows, and the prior's range.");
-    } else if (rhat.empty()) {
+    } else if (all.rhat.empty()) {
       findings.warnings.emplace_back(
           "The chains have not converged: they never moved. Try a longer chains.warmup, smaller "
           "steps or another sampler.");
     } else if (rhat_max > largest_rhat_) {
       findings.warnings.push_back(fmt::format(
-          "The chains have not converged: they disagree (R-hat is up to {:.3f}, and should be at "
+          "The chains have not converged: they disagree{} (R-hat is up to {:.3f}, and should be at "
           "most {}), so limits and evidence may be wrong. Raise chains.warmup and chains.draws or "
           "chains.thin. If the traces settle at different levels, the chains are in different "
-          "modes: try more starts, annealing or a tempering sampler.",
-          rhat_max, largest_rhat_));
-    } else if (ess_min < least_ess_) {
+          "modes: have the initialiser search from more starts.",
+          support::quantile(outputs.rhat, 1) > largest_rhat_ ? "" : " about the noise", rhat_max,
+          largest_rhat_));
+    } else if (const double ess = std::min(ess_min, ess_tail_min); ess < least_ess_) {
       findings.warnings.push_back(fmt::format(
-          "The chains have not converged: they are worth as few as {:.0f} independent draws, and "
-          "{:.0f} are needed. Raise chains.draws or chains.thin about {:.0f}-fold, or try another "
-          "sampler.",
-          std::floor(ess_min), least_ess_, std::ceil(1.5 * least_ess_ / ess_min)));
+          "The chains have not converged: {}they are worth as few as {:.0f} independent draws, and "
+          "{:.0f} are needed. Raise chains.draws or chains.thin about {:.0f}-fold.",
+          ess_min < least_ess_ ? "" : "in the tails, which set the limits, ", std::floor(ess),
+          least_ess_, std::ceil(1.5 * least_ess_ / ess)));
     }
     if (run.positions.chains == 1) {
       findings.notes.emplace_back(
           "With one chain, R-hat compares only its two halves, and cannot see a missed mode.");
     }
-    const std::vector<double> diverging = run.statistics.column("diverging");
-    if (const double count = std::accumulate(diverging.begin(), diverging.end(), 0.0); count > 0) {
-      findings.warnings.push_back(fmt::format(
-          "{:.0f} of {} draws followed a divergent step, so part of the posterior may be missed. "
-          "Aim the sampler at a higher acceptance rate, for smaller steps, or lengthen "
-          "chains.warmup.",
-          count, diverging.size()));
-    }
+    judge_divergences(run, draws, noise, findings);
     return findings;
   }
 
@@ -140,15 +202,16 @@ BANN_PLUGIN(registry) {
   using bann::Option;
   registry.add<bann::ConvergenceCheck>(
       {.name = "convergence",
-       .summary = "R-hat and effective sample sizes of the model's outputs",
+       .summary = "R-hat and effective sample sizes of the model's outputs and of the noise",
        .details =
            "Rank-normalised split R-hat, and bulk and tail ESS (Vehtari et al. 2021), over the "
-           "outputs at evenly spaced rows: test rows where there are any. A model with no outputs "
+           "outputs at evenly spaced rows: test rows where there are any. The largest R-hat and "
+           "the least ESS cover the likelihood's parameters too. A model with no outputs "
            "uses its parameters. The paper's limit of 1.01 is for one quantity; the default here "
            "is for the largest of many.",
        .options = {
            Option::integer("rows", 100, "most rows whose outputs are watched").at_least(1),
            Option::real("max_rhat", 1.05, "warn if any R-hat is larger").above(1),
-           Option::real("min_ess", 100, "warn if any bulk ESS is smaller").at_least(0),
+           Option::real("min_ess", 100, "warn if any bulk or tail ESS is smaller").at_least(0),
        }});
 }

@@ -126,9 +126,6 @@ BOOST_AUTO_TEST_CASE(convergence_is_judged_on_outputs_and_told_in_words) {
   BOOST_TEST(findings.warnings.empty());
   BOOST_TEST(summary(findings, "ess_median") == 600, tolerance(0.25));
 
-  run.statistics.values[1] = 1;
-  BOOST_TEST(test::contains(diagnose("convergence", run).warnings.at(0), "1 of 600 draws"));
-
   const std::size_t size = run.target.dimension();
   for (std::size_t s = 0; s < 150; ++s) run.positions.values[(s * size) + size - 1] += 5;
   findings = diagnose("convergence", run);
@@ -137,6 +134,51 @@ BOOST_AUTO_TEST_CASE(convergence_is_judged_on_outputs_and_told_in_words) {
 
   std::ranges::fill(run.positions.values, 0.5);
   BOOST_TEST(test::contains(diagnose("convergence", run).warnings.at(0), "never moved"));
+}
+
+BOOST_AUTO_TEST_CASE(convergence_covers_the_noise) {
+  Run run = three_nodes([](Rng& rng) { return std::vector{1 + (0.1 * rng.normal()), 2.0, 3.0}; });
+  Rng rng;
+  const std::size_t width = run.variances.names.size();
+  for (std::size_t s = 0; s < 600; ++s) {
+    run.variances.values[(s * width) + width - 1] = (s < 150 ? 2 : 1) + (0.1 * rng.normal());
+  }
+  const Findings findings = diagnose("convergence", run);
+  BOOST_TEST(summary(findings, "rhat_max") > 1.3);
+  BOOST_TEST(summary(findings, "ess_median") == 600, tolerance(0.25));
+  BOOST_TEST(test::contains(findings.warnings.at(0), "disagree about the noise"));
+  BOOST_TEST(!test::contains(findings.warnings.at(0), "anneal"));
+}
+
+BOOST_AUTO_TEST_CASE(limits_are_judged_by_the_tails) {
+  // Independent draws, but each chain visits the upper tail in one long stay.
+  Rng rng;
+  const Run run = run_of(network("1"), 1000, [&](std::size_t s, std::span<double> position) {
+    position.back() = rng.uniform() + (s % 1000 >= 475 && s % 1000 < 525 ? 1 : 0);
+  });
+  const Findings findings = diagnose(Value::parse("method = 'convergence'\nmin_ess = 300"), run);
+  BOOST_TEST(summary(findings, "ess_min") > 300);
+  BOOST_TEST(summary(findings, "ess_tail_min") < 300);
+  BOOST_TEST(test::contains(findings.warnings.at(0), "in the tails"));
+}
+
+BOOST_AUTO_TEST_CASE(divergences_are_a_warning_if_they_gather_or_are_common) {
+  const auto with = [](const std::function<bool(std::size_t, double)>& diverges) {
+    Rng rng;
+    Run run = run_of(network("1"), 250,
+                     [&](std::size_t, std::span<double> at) { at.back() = rng.normal(); });
+    for (std::size_t s = 0; s < 1000; ++s) {
+      run.statistics.values[(2 * s) + 1] = diverges(s, run.positions[s].back()) ? 1 : 0;
+    }
+    return diagnose("convergence", run);
+  };
+  const Findings scattered = with([](std::size_t s, double) { return s % 50 == 0; });
+  BOOST_TEST(scattered.warnings.empty());
+  BOOST_TEST(test::contains(scattered.notes.at(0), "20 of 1000 draws"));
+  BOOST_TEST(test::contains(with([](std::size_t, double x) { return x < -2.3; }).warnings.at(0),
+                            "one edge"));
+  BOOST_TEST(test::contains(with([](std::size_t s, double) { return s % 5 == 0; }).warnings.at(0),
+                            "200 of 1000 draws"));
 }
 
 BOOST_AUTO_TEST_CASE(assignment_equals_brute_force) {
