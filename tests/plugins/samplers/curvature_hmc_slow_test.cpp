@@ -1,8 +1,10 @@
 // curvature-hmc and mode-search against answers found without them.
+#include <algorithm>
 #include <boost/test/unit_test.hpp>
 #include <cmath>
 #include <functional>
 
+#include "bann/diagnostic.hpp"
 #include "bann/initialiser.hpp"
 #include "bann/support/convergence.hpp"
 #include "bann/support/statistics.hpp"
@@ -109,6 +111,12 @@ void compare_with_importance_sampling(const std::string& problem, const std::str
   BOOST_TEST((jumps > 0.02 * draws) == jumping, jumps << " jumps");
 }
 
+Run sample_test_target(const std::string& model) {
+  return test::sample("model = " + model +
+                      "\nchains = { count = 8, warmup = 1000, draws = 4000 }\n"
+                      "sampler = { method = 'curvature-hmc', curvature = 'gradients' }");
+}
+
 const std::string noise = "likelihood = { method = 'gaussian', degrees = 6, scale = 0.3 }\n";
 const std::string hierarchical =
     "prior = { method = 'hierarchical', degrees = 3, scale = 1, output_deviation = 2 }\n";
@@ -186,28 +194,45 @@ BOOST_AUTO_TEST_CASE(recovers_the_linear_model) {
         options + " }");
     const test::Conjugate exact = test::conjugate_answer(run.target);
     BOOST_TEST(test::worst_moment_error(run, exact.mean, exact.variance) < most_errors);
+    for (std::size_t p = 0; p < exact.mean.size(); ++p) {
+      BOOST_TEST(support::ess_mean(run.positions.column(p), 4) > 2000);
+    }
   }
 }
 
-// No trajectory crosses between the mixture's modes, so there R-hat must give the failure away.
-BOOST_AUTO_TEST_CASE(recovers_the_test_targets_or_says_that_it_has_not) {
-  for (const std::string model : {"correlated-gaussian", "banana", "funnel", "mixture"}) {
-    const Run run = test::sample("model.method = '" + model +
-                                 "'\nchains = { count = 8, warmup = 1000, draws = 4000 }\n"
-                                 "sampler = { method = 'curvature-hmc', curvature = 'gradients' }");
+// An error in units of the draws' own standard errors shrinks as mixing worsens, so the chains must
+// also be worth many independent draws.
+BOOST_AUTO_TEST_CASE(recovers_the_test_targets) {
+  constexpr double least_ess = 500;
+  for (const std::string model :
+       {"'correlated-gaussian'", "'banana'", "{ method = 'funnel', dimension = 5, scale = 1 }"}) {
+    BOOST_TEST_INFO_SCOPE(model);
+    const Run run = sample_test_target(model);
     const Layout& layout = run.target.layout();
-    const double error = test::worst_moment_error(run, layout.known_mean, layout.known_variance);
-    const double rhat = support::convergence(run.positions.column(0), 8).rhat;
-    const double divergent = support::mean(run.statistics.column("diverging"));
-    BOOST_TEST_MESSAGE(model << ": " << error << " errors, R-hat " << rhat << ", " << divergent);
-    if (model == "mixture") {
-      BOOST_TEST(rhat > 1.1);
-    } else if (model == "funnel") {
-      BOOST_TEST((error < most_errors || divergent > 0));
-    } else {
-      BOOST_TEST(error < most_errors);
-      BOOST_TEST(rhat < 1.01);
+    for (std::size_t p = 0; p < layout.size(); ++p) {
+      BOOST_TEST_INFO_SCOPE("parameter " << p);
+      std::vector<double> values = run.positions.column(p);
+      BOOST_TEST(support::convergence(values, 8).rhat < 1.01);
+      BOOST_TEST(support::ess_mean(values, 8) > least_ess);
+      for (double& value : values) value = std::pow(value - layout.known_mean[p], 2);
+      BOOST_TEST(support::ess_mean(values, 8) > least_ess);
     }
+    BOOST_TEST(test::worst_moment_error(run, layout.known_mean, layout.known_variance) <
+               most_errors);
+  }
+}
+
+// No trajectory crosses between the mixture's modes, or reaches the neck of the full funnel.
+BOOST_AUTO_TEST_CASE(the_targets_that_it_cannot_recover_get_a_warning) {
+  for (const auto& [model, warning] :
+       {std::pair{"'mixture'", "they disagree"}, std::pair{"'funnel'", "divergent step"}}) {
+    Rng rng;
+    const Findings findings = test::registry()
+                                  .create<Diagnostic>("convergence", NoContext{})
+                                  ->diagnose(sample_test_target(model), rng);
+    BOOST_TEST(std::ranges::any_of(findings.warnings,
+                                   [&](const auto& text) { return test::contains(text, warning); }),
+               model);
   }
 }
 
