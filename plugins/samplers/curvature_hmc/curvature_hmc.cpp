@@ -5,11 +5,14 @@
 // follows the chain, which explores fast but is not exact; the regions that it visits then each get
 // a fixed metric (atlas.hpp). If the initialiser found several modes, warm-up visits each
 // (regions.hpp), and the chain then jumps between them (jump.cpp). A wide layer has one metric,
-// which follows its output weights (node_metric.hpp).
+// which follows its output weights (node_metric.hpp). Under annealing, warm-up begins once the
+// chain is cold (annealed_start.hpp).
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 
+#include "annealed_start.hpp"
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
 #include "output_layer.hpp"
@@ -78,14 +81,19 @@ class CurvatureHmc : public Sampler {
   Variances variances() const override { return Variances::integrated; }
 
   void know_modes(std::span<const std::vector<double>> positions) override {
-    if (dense_ && charts_ > 0 && jumps_ > 0) modes_.assign(positions.begin(), positions.end());
+    modes_.assign(positions.begin(), positions.end());
+    // Only a chain of its own is told of modes. Within another method, β is that method's affair.
+    annealed_.emplace(target_);
   }
 
   void start(Point& point, size_t warmup, Rng& /*rng*/) override {
-    atlas_.clear();
-    // Under annealing the modes are not yet where they were found.
-    regions_.start(target_.beta() == 1 ? modes_ : Positions{}, warmup);
-    restart_metric(point);
+    delay_ = 0;
+    if (annealed_) annealed_->start(point);
+    begin_warmup(point, warmup);
+  }
+
+  bool warmed_up(size_t done, size_t planned) const override {
+    return !(annealed_ && annealed_->choosing()) && done >= delay_ + planned;
   }
 
   Transition step(Point& point, Rng& rng) override {
@@ -108,31 +116,13 @@ class CurvatureHmc : public Sampler {
   }
 
   void adapt(Point& point, Transition /*last*/, Warmup warmup, Rng& rng) override {
-    const size_t done = warmup.iteration + 1;
-    const size_t explored = warmup.length - (warmup.length / 8);
-    const double gain = done <= explored ? 0.08 + (1.5 / static_cast<double>(done + 2))
-                                         : 2 / static_cast<double>(done - explored + 15);
-    tuning_.log_step_size += gain * (last_.energy_acceptance - acceptance_);
-    if (done > explored) return;
-    tuning_.redrawn.add(last_.redrawn, 100);
-    regions_.learn(last_.jump);
-    if (last_.jump == Jump::accepted) restart_metric(point);
-    follow_with_metric(point);
-    if (!dense_ || charts_ == 0) return;
-
-    // Annealing changes the posterior, and what was seen before no longer stands for it.
-    if (target_.beta() != tuning_.beta) regions_.start({}, warmup.length);
-    tuning_.beta = target_.beta();
-    const bool relabel = !nodes_are_interchangeable();
-    if (regions_.touring()) {
-      if (regions_.tour(point, relabel, blank_metric(), rng)) restart_metric(point);
-    } else if (done > explored / 8 && done % (1 + (explored / 1000)) == 0) {
-      regions_.record(point.position, rng);
-    }
-    if (done < explored) return;
-    // Without roles for the nodes, charts differ in little but the weights' scale.
-    const size_t charts = relabel ? charts_ : std::min<size_t>(charts_, 2);
-    regions_.finish(atlas_, charts, relabel, blank_metric(), rng);
+    warmup.iteration -= delay_;
+    if (!annealed_ || !annealed_->choosing()) return tune(point, warmup, rng);
+    tune(point, {warmup.iteration, std::numeric_limits<size_t>::max()}, rng);
+    if (!annealed_->advance(point)) return;
+    delay_ += warmup.iteration + 1;
+    tuning_ = {};
+    begin_warmup(point, warmup.length);
   }
 
   void tune_to(std::span<const Point> population, Rng& rng) override {
@@ -151,7 +141,8 @@ class CurvatureHmc : public Sampler {
   }
 
   void state(Archive& archive) override {
-    archive(metric_, atlas_, regions_, tuning_, landmark_, last_);
+    archive(metric_, atlas_, regions_, tuning_, landmark_, last_, delay_);
+    if (annealed_) archive(*annealed_);
   }
 
   std::vector<std::string> statistic_names() const override {
@@ -166,6 +157,45 @@ class CurvatureHmc : public Sampler {
 
  private:
   Metric blank_metric() const { return {target_, dense_, from_gradients_, landscape_.collapsed()}; }
+
+  void begin_warmup(const Point& point, size_t warmup) {
+    Positions modes;
+    if (annealed_ && !annealed_->choosing() && dense_ && charts_ > 0 && jumps_ > 0) {
+      modes = modes_;
+      std::ranges::copy(annealed_->found(), std::back_inserter(modes));
+    }
+    atlas_.clear();
+    regions_.start(modes, warmup);
+    restart_metric(point);
+  }
+
+  void tune(Point& point, Warmup warmup, Rng& rng) {
+    const size_t done = warmup.iteration + 1;
+    const size_t explored = warmup.length - (warmup.length / 8);
+    const double gain = done <= explored ? 0.08 + (1.5 / static_cast<double>(done + 2))
+                                         : 2 / static_cast<double>(done - explored + 15);
+    tuning_.log_step_size += gain * (last_.energy_acceptance - acceptance_);
+    if (done > explored) return;
+    tuning_.redrawn.add(last_.redrawn, 100);
+    regions_.learn(last_.jump);
+    if (last_.jump == Jump::accepted) restart_metric(point);
+    follow_with_metric(point);
+    if (!dense_ || charts_ == 0) return;
+
+    // Heat changes the posterior, and what was seen before no longer stands for it.
+    if (target_.beta() != tuning_.beta) regions_.start({}, warmup.length);
+    tuning_.beta = target_.beta();
+    const bool relabel = !nodes_are_interchangeable();
+    if (regions_.touring()) {
+      if (regions_.tour(point, relabel, blank_metric(), rng)) restart_metric(point);
+    } else if (done > explored / 8 && done % (1 + (explored / 1000)) == 0) {
+      regions_.record(point.position, rng);
+    }
+    if (done < explored) return;
+    // Without roles for the nodes, charts differ in little but the weights' scale.
+    const size_t charts = relabel ? charts_ : std::min<size_t>(charts_, 2);
+    regions_.finish(atlas_, charts, relabel, blank_metric(), rng);
+  }
 
   /// True if redrawing does the travelling, and no node keeps a role.
   bool nodes_are_interchangeable() const { return tuning_.redrawn.value > 0.5; }
@@ -236,6 +266,8 @@ class CurvatureHmc : public Sampler {
   bool from_gradients_;
   double jumps_;
   Positions modes_;
+  std::optional<AnnealedStart> annealed_;
+  size_t delay_ = 0;  ///< iterations before the present warm-up began
   Landscape landscape_;
   std::optional<OutputLayer> output_layer_;
 
