@@ -30,7 +30,6 @@ class AdaptiveMetropolis : public Sampler {
         record_every_(1 + (dimension_ / 8)),
         factor_every_(record_every_ * std::max<std::size_t>(20, 2 * dimension_)),
         jump_(dimension_),
-        history_(dimension_),
         tuner_{support::optimal_scale(dimension_), options.real("target_acceptance")} {
     if (integrated_ && options.count("held_period") > 0) {
       options.fail("held_period", "variances that are integrated out cannot be held");
@@ -47,6 +46,7 @@ class AdaptiveMetropolis : public Sampler {
 
   void start(Point& point, std::size_t warmup, Rng& /*rng*/) override {
     warmup_ = warmup;
+    history_ = support::RunningCovariance(dimension_);
     initial_period_ = options_.has("initial_period")
                           ? options_.count("initial_period")
                           : std::clamp<std::size_t>(warmup / 20, 10, 1000);

@@ -27,7 +27,6 @@ class Metropolis : public Sampler {
         given_steps_(for_each_parameter(options, "step_size")),
         jump_(dimension_),
         centre_(for_each_parameter(options, "centre")),
-        history_(dimension_),
         tuner_{given_steps_.empty() ? support::optimal_scale(dimension_) : 1,
                options.real("target_acceptance")} {
     if (symmetric_ && !centre_.empty()) {
@@ -43,6 +42,7 @@ class Metropolis : public Sampler {
   }
 
   void start(Point& point, std::size_t /*warmup*/, Rng& /*rng*/) override {
+    history_ = support::RunningCovariance(dimension_);
     const auto steps = given_steps_.empty() ? support::probe_scales(target_, point) : given_steps_;
     if (!shape_.factor(support::diagonal_covariance(steps))) {
       shape_.factor(support::Matrix::identity(dimension_));

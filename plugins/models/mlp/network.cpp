@@ -21,7 +21,13 @@ Network<T>::Network(size_t inputs, std::span<const size_t> hidden, const Kernel<
     columns += nodes;
     inputs = nodes;
   }
-  const size_t widest = std::ranges::max(hidden);
+}
+
+// Not in the constructor, so that a network too large to sample can be refused first.
+template <class T>
+void Network<T>::allocate() {
+  const size_t widest = std::ranges::max(layers_, {}, &Place::nodes).nodes;
+  const size_t columns = layers_.back().column + layers_.back().nodes;
   rounded_.resize(parameter_count());
   transposed_.resize(readout_);
   zeros_.resize(widest);
@@ -34,6 +40,7 @@ Network<T>::Network(size_t inputs, std::span<const size_t> hidden, const Kernel<
 
 template <class T>
 void Network<T>::set_parameters(const double* parameters) {
+  if (!sums_) allocate();
   if constexpr (std::is_same_v<T, double>) {
     parameters_ = parameters;
   } else {

@@ -1,6 +1,6 @@
 // A feed-forward network with one output, evaluated a block of rows at a time so that the hidden
-// layers never leave the cache. It owns its scratch space: no call allocates, and one instance
-// serves one thread.
+// layers never leave the cache. It owns its scratch space: only the first call allocates, and one
+// instance serves one thread.
 #pragma once
 
 #include <hwy/aligned_allocator.h>
@@ -58,6 +58,7 @@ class Network {
   };
   using Buffer = hwy::AlignedFreeUniquePtr<T[]>;
 
+  void allocate();
   void set_parameters(const double* parameters);
   void transpose_weights();
   [[nodiscard]] Block block_at(Inputs<T> rows, std::size_t first) const;
