@@ -79,7 +79,10 @@ int export_run(const Arguments& arguments) {
 }  // namespace
 
 StudyOptions study_options(const Arguments& arguments) {
-  const std::string name = std::filesystem::path(arguments.positional[0]).stem();
+  const std::filesystem::path file(arguments.positional[0]);
+  // A stem of dots would name results/ itself, or the folder above it.
+  const std::string name =
+      file.stem() == "." || file.stem() == ".." ? file.filename() : file.stem();
   StudyOptions options{.directory = arguments.text("out", "results/" + name),
                        .threads = arguments.count("threads", 0),
                        .fresh = arguments.has("fresh"),

@@ -126,7 +126,7 @@ int run(const Arguments& arguments) {
     print_plan(experiment);
     return done;
   }
-  if (rank == 0 && options.fresh) clear_study(options.directory);
+  if (rank == 0 && options.fresh) clear_study(experiment, options.directory);
   options.fresh = false;
   if (options.threads == 0) options.threads = 1;
   stage = Stage::working;

@@ -84,6 +84,10 @@ Chain::Chain(const PlannedRun& run, Target target, std::size_t index,
 }
 
 void Chain::cool(double temperature) {
+  if (!(temperature > 0)) {
+    throw std::runtime_error("the annealing schedule gave a temperature of " +
+                             std::to_string(temperature) + "; it must stay above 0");
+  }
   if (1 / temperature == target_.beta()) return;
   target_.set_beta(1 / temperature);
   target_.refresh(point_);

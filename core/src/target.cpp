@@ -158,6 +158,11 @@ struct Target::Parts {
   }
 
   void bind_prior() {
+    if (!settings.has("prior")) {
+      const Value& defaults = registry->defaults();
+      const bool own_default = !layout->has_outputs && defaults["no_outputs"].has("prior");
+      settings.set("prior", defaults[own_default ? "no_outputs" : "experiment"]["prior"]);
+    }
     prior = make<Prior>("prior", PriorContext{*model, *data});
     groups = prior->normal_groups();
     for (auto& parameter : prior->parameters()) own.push_back(std::move(parameter));
@@ -166,7 +171,8 @@ struct Target::Parts {
       if (!layout->has_outputs && (!group.variance.fixed() || group.log_scale)) {
         settings["prior"].fail(
             "a model with no outputs uses its prior only as a reference, which must have no "
-            "hyperparameters; remove the [prior] table");
+            "hyperparameters, and '" +
+            settings["prior"]["method"].text() + "' has; choose another under [prior]");
       }
       for (const std::size_t i : group.members) {
         if (!layout->lower.empty() &&

@@ -8,6 +8,7 @@
 
 #include "bann/error.hpp"
 #include "bann/value.hpp"
+#include "toml_limits.hpp"
 
 namespace bann {
 namespace {
@@ -43,6 +44,11 @@ struct Converter {
 
   // toml++ sorts keys; their positions give the order back.
   Value in_order(const toml::table& table) const {
+    if (table.size() > most_keys) {
+      throw InputError(fmt::format("{}:{}: a table has {} keys, and the limit is {}",
+                                   source.empty() ? "line" : source, table.source().begin.line,
+                                   table.size(), most_keys));
+    }
     std::vector<const toml::key*> keys;
     for (const auto& [key, node] : table) keys.push_back(&key);
     std::ranges::sort(keys, [](const toml::key* a, const toml::key* b) {
@@ -57,6 +63,7 @@ struct Converter {
 }  // namespace
 
 Value Value::parse(std::string_view toml, const std::string& source) {
+  check_limits(toml, source.empty() ? "line" : source);
   try {
     const std::string folder =
         source.empty() ? "" : std::filesystem::absolute(source).parent_path().string();

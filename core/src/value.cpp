@@ -47,6 +47,18 @@ std::string assignments(const Value& table, bool sections_too) {
   return out;
 }
 
+/// A message that quotes a huge value keeps its two ends, which say what is wrong and the mend.
+std::string shortened(const std::string& text) {
+  constexpr std::size_t end_length = 1000;
+  if (text.size() <= 2 * end_length) return text;
+  const auto letter_at = [&](std::size_t at) {
+    while (at > 0 && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U) --at;
+    return at;
+  };
+  return text.substr(0, letter_at(end_length)) + " … " +
+         text.substr(letter_at(text.size() - end_length));
+}
+
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -180,11 +192,13 @@ std::string Value::document() const {
 }
 
 void Value::fail(const std::string& message) const {
-  throw InputError(place.empty() ? message : place + ": " + message);
+  throw InputError(shortened(place.empty() ? message : place + ": " + message));
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& names) {
   if (names.empty()) return "; there are none";
+  constexpr std::size_t longest_word = 256;  // beyond any name, and the search is quadratic
+  word = word.substr(0, longest_word);
   const auto& nearest = *std::ranges::min_element(
       names, {}, [&](const std::string& name) { return edit_distance(word, name); });
   if (2 * edit_distance(word, nearest) <= std::max(word.size(), nearest.size())) {

@@ -43,6 +43,7 @@ class Experiment {
              Registry registry = Registry::installed());
 
   const std::string& name() const { return name_; }
+  const std::string& file() const { return file_; }  ///< canonical; empty if it came from none
   const Registry& registry() const { return *registry_; }
   const std::vector<PlannedRun>& runs() const { return runs_; }
   const Value& as_run() const { return as_run_; }  ///< what experiment.toml holds
@@ -56,6 +57,7 @@ class Experiment {
  private:
   struct Cache;
   std::string name_;
+  std::string file_;
   std::shared_ptr<Registry> registry_;
   std::shared_ptr<Cache> cache_;
   std::vector<PlannedRun> runs_;
@@ -93,9 +95,10 @@ struct WorkDone {
 Study run_study(const Experiment& experiment, const StudyOptions& options);
 /// Runs what the folder still lacks, in worker processes. Handles SIGINT and SIGTERM meanwhile.
 WorkDone work_on_study(const Experiment& experiment, const StudyOptions& options);
-/// Removes the runs and tables that bann wrote in a results folder, and nothing else.
-void clear_study(const std::string& directory);
-/// Reads a results folder, compares its runs and rewrites its tables.
+/// What StudyOptions::fresh does: removes the runs and tables that bann wrote for this experiment.
+void clear_study(const Experiment& experiment, const std::string& directory);
+/// Reads a results folder, compares its runs and rewrites its tables. Throws, and writes nothing,
+/// if a finished run's record or one of its tables is damaged.
 Study gather_study(const std::string& directory);
 
 /// A run's folder, opened without its experiment or data files.
@@ -104,6 +107,7 @@ struct OpenedRun {
   Run run;                            ///< its dataset has names, scales and recipe, and no rows
   std::vector<std::string> warnings;  ///< what was found wrong with it
 };
+/// An unfinished run opens, with a warning, once every chain has draws.
 OpenedRun open_run(const std::string& directory);
 /// Writes a run's stored draws as CSV. It needs no plugin, and the run need not be finished.
 void export_draws(const std::string& directory, std::FILE* out);

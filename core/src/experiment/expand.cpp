@@ -9,6 +9,8 @@
 
 #include "bann/error.hpp"
 #include "bann/text.hpp"
+#include "experiment/memory.hpp"
+#include "toml_limits.hpp"
 
 namespace bann {
 namespace {
@@ -17,6 +19,8 @@ using Path = std::vector<std::string>;
 using Type = Value::Type;
 
 constexpr std::int64_t default_max_runs = 10'000;
+/// Fewer than this, of two values each, make more runs than could ever be counted.
+constexpr std::size_t most_swept_keys = 100;
 
 Path split_key(std::string_view key) {
   Path path{""};
@@ -26,6 +30,9 @@ Path split_key(std::string_view key) {
       quoted = !quoted;
     } else if (c == '.' && !quoted) {
       path.emplace_back();
+      if (path.size() <= deepest) continue;
+      throw InputError(
+          fmt::format("the key {:.40}… has more than {} parts; use fewer", key, deepest));
     } else {
       path.back() += c;
     }
@@ -94,6 +101,8 @@ void flatten_sweep(const Value& table, const std::string& prefix, Value& out) {
       flatten_sweep(values, prefix + key + ".", out);
     } else if (values.is(Type::list) && !values.items().empty()) {
       out.set(prefix + key, values);
+      if (out.keys().size() <= most_swept_keys) continue;
+      values.fail(fmt::format("the sweep has more than {} keys; use fewer", most_swept_keys));
     } else {
       values.fail(fmt::format("the sweep over '{}{}' needs a list of values, as in [1, 2, 3]",
                               prefix, key));
@@ -199,13 +208,34 @@ void finish_names(std::vector<PlannedRun>& runs) {
   }
 }
 
+double bytes_held(const Value& value) {
+  auto bytes = static_cast<double>(sizeof value + value.place.size() + value.folder.size());
+  if (value.is(Type::text)) bytes += static_cast<double>(value.text().size());
+  for (const std::string& key : value.keys()) bytes += static_cast<double>(key.size());
+  for (const Value& item : value.items()) bytes += bytes_held(item);
+  return bytes;
+}
+
+/// Each run holds its own settings, and there is a second copy while they are resolved or stored.
+void check_memory(double bytes) {
+  if (2 * bytes <= available_memory()) return;
+  throw InputError(fmt::format(
+      "the runs' settings alone need {:.1f} GB of memory, and there is {:.1f} GB; plan fewer runs",
+      2 * bytes / 1e9, available_memory() / 1e9));
+}
+
 void check_size(const std::vector<Variant>& variants, const Value& limit) {
   double count = 0;
+  double bytes = 0;
   for (const Variant& variant : variants) {
     auto runs = static_cast<double>(replicates_of(variant.settings));
-    for (const Value& values : variant.sweep.items())
+    double each = sizeof(PlannedRun) + bytes_held(variant.settings);
+    for (const Value& values : variant.sweep.items()) {
       runs *= static_cast<double>(values.items().size());
+      each += bytes_held(values) / static_cast<double>(values.items().size());
+    }
     count += runs;
+    bytes += runs * each;
   }
   const std::int64_t most = limit.empty() ? default_max_runs : limit.integer();
   if (count > static_cast<double>(most)) {
@@ -214,6 +244,7 @@ void check_size(const std::vector<Variant>& variants, const Value& limit) {
                     "raise `max_runs`",
                     count, most));
   }
+  check_memory(bytes);
 }
 
 /// Writes into `shared` whatever all of `values` agree on.
@@ -287,6 +318,7 @@ Expansion expand(const Value& document, const std::vector<std::string>& override
     variants.fail("write [[variant]], with two brackets");
   for (const char* key : {"variant", "plugins", "max_runs"}) base.erase(key);
 
+  check_memory(static_cast<double>(variants.items().size()) * bytes_held(base));
   std::set<std::string> names;
   for (const Value& changes : variants.items().empty() ? std::vector<Value>(1) : variants.items()) {
     result.variants.push_back(make_variant(base, changes, sets));

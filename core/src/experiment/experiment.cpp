@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <mutex>
 
@@ -15,6 +16,7 @@
 #include "experiment/fingerprint.hpp"
 #include "experiment/memory.hpp"
 #include "experiment/resolve.hpp"
+#include "toml_limits.hpp"
 
 namespace bann {
 namespace {
@@ -48,9 +50,22 @@ void for_each_run(std::vector<PlannedRun>& runs, Step step) {
     } catch (const InputError& error) {
       throw InputError(error.what() + which);
     } catch (const std::bad_alloc&) {
-      throw InputError("the data do not fit in memory; use fewer rows or inputs" + which);
+      throw InputError(
+          "the data and the model do not fit in memory; use fewer rows or inputs, or a smaller "
+          "model" +
+          which);
     }
   }
+}
+
+/// Reads no more of a huge or endless file than it takes to refuse it.
+std::string read_experiment_file(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text(most_toml_bytes + 1, '\0');
+  file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!file.is_open() || file.bad()) return read_file(path);  // which says why it cannot
+  text.resize(file.gcount());
+  return text;
 }
 
 }  // namespace
@@ -64,7 +79,11 @@ struct Experiment::Cache {
 };
 
 Experiment Experiment::read(const std::string& path, const std::vector<std::string>& overrides) {
-  return {Value::parse(read_file(path), path), std::filesystem::path(path).stem(), overrides};
+  namespace fs = std::filesystem;
+  Experiment experiment(Value::parse(read_experiment_file(path), path), fs::path(path).stem(),
+                        overrides);
+  if (fs::is_regular_file(path)) experiment.file_ = fs::canonical(path);
+  return experiment;
 }
 
 Experiment::Experiment(const Value& document, std::string name,
@@ -80,18 +99,13 @@ Experiment::Experiment(const Value& document, std::string name,
   const double memory = available_memory();
   for_each_run(runs_, [&](PlannedRun& run) {
     Target composed = target(run);
-    if (!composed.layout().has_outputs) {
-      run.settings.erase("data");
-      composed = target(run);
-    }
     run.data_hash = cache_->hash;
     resolve_methods(run, composed);
     if (run.memory_bytes > memory) {
       run.settings["chains"].fail(
-          fmt::format("the run needs about {:.1f} GB of memory, and there is {:.1f} GB; keep fewer "
-                      "draws (raise "
-                      "'thin' instead), or use a smaller model",
-                      run.memory_bytes / 1e9, memory / 1e9));
+          fmt::format("the run needs about {:.1f} GB of memory for {} parameters, and there is "
+                      "{:.1f} GB; keep fewer draws (raise 'thin' instead), or use a smaller model",
+                      run.memory_bytes / 1e9, run.parameters, memory / 1e9));
     }
     fingerprint(*registry_, run);
   });

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "bann/annealing.hpp"
@@ -77,12 +78,28 @@ std::vector<Value> entries_of(const Value& given) {
 
 void resolve_chains(Value& settings, const Sampler& sampler) {
   Value chains = Options(settings["chains"], chain_keys(), "[chains]").table();
+  constexpr std::int64_t usual_extension = 32;
+  // Decades at a microsecond each, and far below where a count of them would overflow.
+  constexpr double most_iterations = 1e15;
+  double draws = chains["draws"].real() * (chains.has("target_ess") ? usual_extension : 1);
+  if (chains.has("max_draws")) draws = std::max(chains["draws"].real(), chains["max_draws"].real());
+  const double iterations = chains["warmup"].real() + (draws * chains["thin"].real());
+  if (iterations > most_iterations) {
+    const char* largest = std::ranges::max({"warmup", "draws", "thin"}, {},
+                                           [&](const char* key) { return chains[key].real(); });
+    chains[largest].fail(fmt::format(
+        "a chain could take {:.3g} iterations (warmup + draws × thin), and the limit is {:g}; "
+        "lower '{}'",
+        iterations, most_iterations,
+        draws > chains[largest].real() && chains.has("max_draws") ? "max_draws" : largest));
+  }
   if (chains.has("target_ess")) {
     if (!sampler.extensible()) {
       chains["target_ess"].fail(settings["sampler"]["method"].text() +
                                 " cannot go on for more draws; remove 'target_ess'");
     }
-    if (!chains.has("max_draws")) chains.set("max_draws", 32 * chains["draws"].integer());
+    if (!chains.has("max_draws"))
+      chains.set("max_draws", usual_extension * chains["draws"].integer());
     if (chains["max_draws"].integer() < chains["draws"].integer()) {
       chains["max_draws"].fail("'max_draws' is below 'draws'; raise it");
     }
@@ -103,11 +120,13 @@ void resolve_annealing(const Registry& registry, Value& settings, const Sampler&
   }
   const std::size_t warmup = ChainPlan::of(settings).warmup;
   auto schedule = registry.resolve<Annealing>(given, {warmup});
-  if (warmup == 0 || schedule.instance->temperature(warmup - 1) > 1 + 1e-9) {
-    given.fail(
-        fmt::format("the temperature has not reached 1 after {} iterations of warm-up; cool "
-                    "faster, or raise chains.warmup",
-                    warmup));
+  if (warmup == 0) given.fail("annealing takes place in warm-up: raise chains.warmup");
+  constexpr double rounding = 1e-9;
+  const double last = schedule.instance->temperature(warmup - 1);
+  if (!(std::abs(last - 1) <= rounding)) {
+    given.fail(fmt::format(
+        "the temperature must end at 1, and is {:g} after {} iterations of warm-up; {}", last,
+        warmup, last > 1 ? "cool faster, or raise chains.warmup" : "stop cooling at 1"));
   }
   settings.set("annealing", schedule.settings);
 }
@@ -188,7 +207,8 @@ void resolve_problem(const Registry& registry, Value& settings) {
   const Value by_model = defaults_of(registry, Kind::model, settings["model"]);
   for (const char* key : {"likelihood", "prior", "sampler"}) {
     fall_back(settings, by_model, key);
-    fall_back(settings, installed, key);
+    // Where nothing names a prior, the target takes the default that suits the model.
+    if (key != std::string_view("prior") || settings.has(key)) fall_back(settings, installed, key);
   }
   if (settings.has("data") && settings["data"].toml() != "false") {
     fall_back(settings, by_model, "data");
@@ -228,16 +248,17 @@ void resolve_methods(PlannedRun& run, Target& target) {
   settings = Options(settings, experiment_keys(), "an experiment").table();  // for the order
 
   run.parameters = target.layout().size();
-  run.train_rows = target.rows().size();
+  run.train_rows = (target.layout().has_outputs ? target.rows() : target.data().train).size();
   run.extensible = sampler.instance->extensible();
   // Estimators and diagnostics work on a copy or two of the draws, and on a few values for each
-  // row.
+  // row. A model's and a sampler's working space is taken to be that of a few more draws.
+  constexpr double working_draws = 64;
   const ChainPlan plan = ChainPlan::of(settings);
   const Rows& all = target.data().all;
   const auto width =
       static_cast<double>(target.dimension() + target.variance_names().size() + names.size());
-  const double draws =
-      static_cast<double>(plan.count) * static_cast<double>(std::max(plan.draws, plan.max_draws));
+  const double draws = working_draws + (static_cast<double>(plan.count) *
+                                        static_cast<double>(std::max(plan.draws, plan.max_draws)));
   run.memory_bytes =
       sizeof(double) * ((draws * ((2 * width) + 100)) +
                         (static_cast<double>(all.size()) * ((3.0 * all.inputs()) + 80)));

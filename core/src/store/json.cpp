@@ -106,6 +106,7 @@ void fields(RunRecord& x, auto visit) {
   FIELD(data); FIELD(training_hash); FIELD(starts); FIELD(fit); FIELD(start_seconds);
   FIELD(start_counts); FIELD(start); visit("layout", x.format); FIELD(changes_model);
   FIELD(planned_draws); FIELD(chains); FIELD(findings); FIELD(parts); OPTIONAL_FIELD(modes);
+  OPTIONAL_FIELD(hashes);
 }
 // clang-format on
 #undef FIELD
@@ -164,14 +165,10 @@ std::string text_of(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+/// Null unless the file is an object with a `format`.
 Json parse_file(const std::string& path) {
   Json json = Json::parse(read_file(path), nullptr, false);
-  if (!json.is_object() || !json["format"].is_number_integer()) fail_damaged(path);
-  if (json["format"].get<int>() > format_version) {
-    throw InputError(path + " has format " + json["format"].dump() +
-                     ", and this bann reads up to " + std::to_string(format_version) +
-                     "; use a later bann");
-  }
+  if (!json.is_object() || !json["format"].is_number_integer()) json = nullptr;
   return json;
 }
 
@@ -179,14 +176,24 @@ Json parse_file(const std::string& path) {
 
 std::string json_text(const Value& value) { return text_of(from_value(value), 1); }
 
-Value read_json(const std::string& path) { return to_value(parse_file(path)); }
+Value read_json(const std::string& path) {
+  return std::filesystem::is_regular_file(path) ? to_value(parse_file(path)) : Value();
+}
+
+void check_format(const std::string& path, std::int64_t format) {
+  if (format <= format_version) return;
+  throw InputError(path + " has format " + std::to_string(format) + ", and this bann reads up to " +
+                   std::to_string(format_version) + "; use a later bann");
+}
 
 std::optional<RunRecord> read_record(const std::string& folder) {
   const std::string path = record_path(folder);
   if (!std::filesystem::exists(path)) return std::nullopt;
   RunRecord record;
   try {
-    decode(parse_file(path), record);
+    const Json json = parse_file(path);
+    check_format(path, json.at("format").get<std::int64_t>());
+    decode(json, record);
   } catch (const Json::exception&) {
     fail_damaged(path);
   }

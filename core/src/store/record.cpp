@@ -41,16 +41,44 @@ std::pair<std::string, RunRecord> find_run(const std::string& directory) {
                                runs.empty() ? "results/NAME/runs/RUN" : std::ranges::min(runs)));
 }
 
+std::vector<std::string> warnings_of(const RunRecord& record, std::size_t draws) {
+  std::vector<std::string> warnings;
+  if (record.status != "done") {
+    warnings.push_back(fmt::format(
+        "The run is unfinished, with {} of its {} draws a chain, and its chains may not have "
+        "converged. Run its experiment again to finish it.",
+        draws, record.planned_draws));
+  }
+  const auto add = [&](const Findings& findings) {
+    for (const std::string& text : findings.warnings) {
+      const std::string warning = "From the run: " + text;
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    }
+  };
+  add(record.findings);
+  for (const Part* part : all_parts(record)) add(part->findings);
+  return warnings;
+}
+
 }  // namespace
 
 std::string record_path(const std::string& folder) { return folder + "/run.json"; }
 std::string store_path(const std::string& folder) { return folder + "/draws.zarr"; }
 
+std::vector<const Part*> all_parts(const RunRecord& record) {
+  std::vector parts{&record.start};
+  for (const Part& part : record.parts) parts.push_back(&part);
+  return parts;
+}
+
+std::string table_path(const std::string& folder, const Table& table) {
+  return folder + "/" + file_name(table.name) + ".csv";
+}
+
 std::vector<std::string> files_of(const std::string& folder, const Part& part) {
   std::vector<std::string> files;
   for (const Table& table : part.findings.tables) {
-    if (table.place == Table::Place::run_file)
-      files.push_back(folder + "/" + file_name(table.name) + ".csv");
+    if (table.place == Table::Place::run_file) files.push_back(table_path(folder, table));
   }
   for (const StoredArray& array : part.findings.arrays) {
     files.push_back(array_path(store_path(folder), array));
@@ -70,8 +98,14 @@ void read_draws(const std::string& folder, const RunRecord& record, std::size_t 
 
 OpenedRun open_run(const std::string& directory) {
   auto [folder, record] = find_run(directory);
-  if (record.status != "done") {
-    throw InputError(folder + " is " + record.status + "; run its experiment again to finish it");
+  // Chains must be of one length, and the first alone may stand for one mode of several.
+  const std::size_t draws =
+      record.chains.empty() ? 0 : std::ranges::min(record.chains, {}, &ChainExtent::draws).draws;
+  if (record.status == "failed") {
+    throw InputError(folder + " failed: " + record.message + ". Run its experiment again");
+  }
+  if (draws == 0) {
+    throw InputError(folder + " is unfinished; run its experiment again to finish it");
   }
   auto registry = std::make_shared<Registry>(Registry::installed());
   for (const Value& plugins : record.plugins.items()) registry->load(plugins.text());
@@ -80,13 +114,14 @@ OpenedRun open_run(const std::string& directory) {
       registry,
       {.target = Target(*registry, record.settings, std::make_shared<Dataset>(record.data)),
        .name = std::filesystem::canonical(folder).filename(),
-       .settings = record.settings}};
+       .settings = record.settings},
+      warnings_of(record, draws)};
   if (opened.run.target.position_names() != record.format.columns.positions) {
     throw InputError(
         folder +
         " has other parameters than its plugins now declare; use the plugins that made it");
   }
-  read_draws(folder, record, record.chains.at(0).draws, opened.run);
+  read_draws(folder, record, draws, opened.run);
   return opened;
 }
 

@@ -41,6 +41,7 @@ struct RunRecord {
 
   Findings findings;  ///< the core's own
   std::vector<Part> parts;
+  Value hashes;  ///< of its files, by path from its folder, when work on it last ended
 };
 
 std::string record_path(const std::string& folder);
@@ -49,6 +50,9 @@ std::string store_path(const std::string& folder);
 std::optional<RunRecord> read_record(const std::string& folder);
 void write_record(const std::string& folder, const RunRecord& record);
 
+/// The initialiser's, then the others.
+std::vector<const Part*> all_parts(const RunRecord& record);
+std::string table_path(const std::string& folder, const Table& table);
 /// The files and folders that a part wrote, beside the record.
 std::vector<std::string> files_of(const std::string& folder, const Part& part);
 /// Adds the first `draws` of each chain to a run, with the columns' names.

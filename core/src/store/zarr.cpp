@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <limits>
 #include <numeric>
+#include <optional>
 
 #include "bann/text.hpp"
 #include "bann/version.hpp"
@@ -61,6 +62,24 @@ std::string chunk_path(const std::string& store, const DrawArray& array, std::si
 
 std::size_t row_bytes(const DrawArray& array) {
   return array.size() * (array.boolean ? 1 : sizeof(double));
+}
+
+std::size_t rows_in(const DrawFormat& format, const ChainExtent& extent, std::size_t chunk) {
+  return std::min(format.chunk_length, extent.draws - (chunk * format.chunk_length));
+}
+
+/// The file of one chunk of an array, if it matches its hash.
+std::optional<std::string> sound_bytes(const std::string& path, const DrawFormat& format,
+                                       const ChainExtent& extent, std::size_t chunk,
+                                       std::size_t array) {
+  std::string bytes = std::filesystem::is_regular_file(path) ? read_file(path) : "";
+  const std::size_t stride = row_bytes(format.arrays[array]);
+  if (bytes.size() != format.chunk_length * stride ||
+      hash_bytes({bytes.data(), rows_in(format, extent, chunk) * stride}) !=
+          extent.hashes.at((chunk * format.arrays.size()) + array)) {
+    return std::nullopt;
+  }
+  return bytes;
 }
 
 template <class T>
@@ -189,7 +208,10 @@ DrawFormat DrawFormat::of(const Target& target, const Sampler& sampler) {
   add_named(format.arrays, "posterior",
             std::span(format.columns.positions).subspan(target.layout().size()));
   add_named(format.arrays, "posterior", format.columns.variances);
-  add_named(format.arrays, "sample_stats", format.columns.statistics);
+  // ArviZ takes a statistic named log_likelihood for that of each observation.
+  Names statistics = format.columns.statistics;
+  std::ranges::replace(statistics, std::string("log_likelihood"), "total_log_likelihood");
+  add_named(format.arrays, "sample_stats", statistics);
   constexpr std::size_t values_in_memory = std::size_t{1} << 19U;
   format.chunk_length = std::clamp<std::size_t>(values_in_memory / format.columns.size(), 1, 1000);
   return format;
@@ -240,19 +262,15 @@ void write_chunks(const std::string& store, const StoredArray& array) {
 std::vector<double> read_chunk(const std::string& store, const DrawFormat& format,
                                std::size_t chain, const ChainExtent& extent, std::size_t chunk) {
   const std::size_t width = format.columns.size();
-  const std::size_t count =
-      std::min(format.chunk_length, extent.draws - (chunk * format.chunk_length));
+  const std::size_t count = rows_in(format, extent, chunk);
   std::vector<double> rows(count * width);
   for (std::size_t a = 0; a < format.arrays.size(); ++a) {
     const DrawArray& array = format.arrays[a];
     const std::string path = chunk_path(store, array, chain, chunk);
-    const std::string bytes = std::filesystem::exists(path) ? read_file(path) : "";
+    const std::optional<std::string> sound = sound_bytes(path, format, extent, chunk, a);
+    if (!sound) fail_damaged(path);
+    const std::string& bytes = *sound;
     const std::size_t stride = row_bytes(array);
-    if (bytes.size() != format.chunk_length * stride ||
-        hash_bytes({bytes.data(), count * stride}) !=
-            extent.hashes.at((chunk * format.arrays.size()) + a)) {
-      fail_damaged(path);
-    }
     for (std::size_t row = 0; row < count; ++row) {
       double* out = &rows[(row * width) + array.offset];
       if (array.boolean) {
@@ -263,6 +281,17 @@ std::vector<double> read_chunk(const std::string& store, const DrawFormat& forma
     }
   }
   return rows;
+}
+
+std::string first_damaged(const std::string& store, const DrawFormat& format, std::size_t chain,
+                          const ChainExtent& extent) {
+  for (std::size_t chunk = 0; chunk * format.chunk_length < extent.draws; ++chunk) {
+    for (std::size_t a = 0; a < format.arrays.size(); ++a) {
+      std::string path = chunk_path(store, format.arrays[a], chain, chunk);
+      if (!sound_bytes(path, format, extent, chunk, a)) return path;
+    }
+  }
+  return "";
 }
 
 ChainWriter::ChainWriter(std::string store, const DrawFormat& format, std::size_t chain,

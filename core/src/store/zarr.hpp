@@ -50,6 +50,10 @@ std::string array_path(const std::string& store, const StoredArray& array);
 std::vector<double> read_chunk(const std::string& store, const DrawFormat& format,
                                std::size_t chain, const ChainExtent& extent, std::size_t chunk);
 
+/// The first file of a chain that does not match its hash, or nothing.
+std::string first_damaged(const std::string& store, const DrawFormat& format, std::size_t chain,
+                          const ChainExtent& extent);
+
 /// Streams a chain's rows to the store, holding one chunk of them.
 class ChainWriter {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <numeric>
 
 #include "bann/diagnostic.hpp"
@@ -11,6 +12,7 @@
 #include "bann/evidence.hpp"
 #include "bann/text.hpp"
 #include "experiment/fingerprint.hpp"
+#include "store/ledger.hpp"
 
 namespace bann {
 namespace {
@@ -50,7 +52,7 @@ Part estimate(const Job& job, const Run& run, const Value& entry, std::string ke
   }
   const bool finite = std::isfinite(found.log_evidence) && std::isfinite(found.std_error);
   found.findings.source = label;
-  Part part = store_part(job.folder(), std::move(key), std::move(found.findings));
+  Part part = store_part(job, std::move(key), std::move(found.findings));
   part.evidence = {{label, entry["method"].text(), found.log_evidence, found.std_error,
                     found.reliable && finite && !approximate, approximate, found.note,
                     thread_seconds() - began}};
@@ -59,15 +61,21 @@ Part estimate(const Job& job, const Run& run, const Value& entry, std::string ke
 
 }  // namespace
 
-Part store_part(const std::string& folder, std::string key, Findings findings) {
+Part store_part(const Job& job, std::string key, Findings findings) {
   constexpr std::size_t longest_kept = 100;
   for (Table& table : findings.tables) {
     if (table.place != Table::Place::run_file) continue;
-    write_file(folder + "/" + file_name(table.name) + ".csv", csv_text(table));
+    const std::string path = table_path(job.folder(), table);
+    const std::string text = csv_text(table);
+    // A killed run leaves tables that its record lacks, but with these very bytes.
+    if (is_taken(path) && (!std::filesystem::is_regular_file(path) || read_file(path) != text)) {
+      findings.notes.push_back(set_aside(job.directory, path));
+    }
+    write_file(path, text);
     if (table.rows.size() > longest_kept) table.rows = {};
   }
   for (StoredArray& array : findings.arrays) {
-    write_chunks(store_path(folder), array);
+    write_chunks(store_path(job.folder()), array);
     array.values = std::vector<double>();
   }
   return {std::move(key), std::move(findings)};
@@ -156,7 +164,7 @@ void analyse(const Job& job, const Run& run, RunRecord& record) {
     try {
       record.parts.push_back(i < run.settings["evidence"].items().size()
                                  ? estimate(job, run, entry, keys[i])
-                                 : store_part(job.folder(), keys[i], diagnose(job, run, entry)));
+                                 : store_part(job, keys[i], diagnose(job, run, entry)));
     } catch (const std::exception& error) {
       throw std::runtime_error(entry["method"].text() + ": " + error.what());
     }

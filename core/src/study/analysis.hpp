@@ -8,7 +8,7 @@ namespace bann {
 /// The targets that the likelihood scores, in their own units.
 std::vector<double> scored_observations(const Target& target);
 /// Writes a part's run files and arrays, and leaves in it what the record keeps.
-Part store_part(const std::string& folder, std::string key, Findings findings);
+Part store_part(const Job& job, std::string key, Findings findings);
 
 /// Whether `target_ess` is reached.
 bool converged(const Job& job, const Run& run);

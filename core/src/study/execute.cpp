@@ -8,6 +8,8 @@
 #include "bann/error.hpp"
 #include "bann/text.hpp"
 #include "hash.hpp"
+#include "store/damage.hpp"
+#include "store/ledger.hpp"
 #include "store/lock.hpp"
 #include "study/analysis.hpp"
 
@@ -16,14 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Tell = std::function<void(const std::string&)>;
-
-std::string place_for_outdated(const Job& job) {
-  fs::create_directories(job.directory + "/outdated");
-  for (int copy = 1;; ++copy) {
-    std::string place = fmt::format("{}/outdated/{}.{}", job.directory, job.run.name, copy);
-    if (!fs::exists(place)) return place;
-  }
-}
 
 /// Empty if the stored draws serve this run.
 std::string why_outdated(const RunRecord& record, const PlannedRun& run) {
@@ -38,11 +32,17 @@ std::string why_outdated(const RunRecord& record, const PlannedRun& run) {
   return plan.draws < record.planned_draws ? "it has more draws than are now asked for" : "";
 }
 
-void set_aside_parts(const Job& job, RunRecord& record) {
-  const auto keys = part_keys(job);
+void set_aside_parts(const Job& job, RunRecord& record, const Tell& tell) {
+  std::vector<std::string> keys = part_keys(job);
+  for (const Part& part : record.parts) {
+    const std::string file = damaged_file(job.folder(), record, part);
+    if (!file.empty() && std::erase(keys, part.key) > 0) {
+      tell(file + " is missing or damaged, and is rebuilt");
+    }
+  }
   const auto outdated = [&](const Part& part) { return std::ranges::count(keys, part.key) == 0; };
   if (std::ranges::none_of(record.parts, outdated)) return;
-  const std::string place = place_for_outdated(job);
+  const std::string place = place_for_outdated(job.directory, job.run.name);
   write_record(place, record);
   std::vector<std::string> files;
   for (const Part& part : record.parts) {
@@ -57,11 +57,24 @@ void set_aside_parts(const Job& job, RunRecord& record) {
 }
 
 RunRecord open_record(const Job& job, const Tell& tell) {
-  std::optional<RunRecord> record = read_record(job.folder());
+  std::optional<RunRecord> record;
+  try {
+    record = read_record(job.folder());
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): as if it were missing
+  }
   std::string reason = record ? why_outdated(*record, job.run) : "";
-  if (!record && fs::exists(checkpoint_folder(job.folder()))) reason = "its run.json is missing";
+  if (!record && (fs::exists(record_path(job.folder())) || fs::exists(store_path(job.folder())) ||
+                  fs::exists(checkpoint_folder(job.folder())))) {
+    reason = "its run.json is missing or damaged";
+  }
+  if (record && reason.empty()) {
+    const std::string file = damaged_draws(job.folder(), *record);
+    if (!file.empty()) reason = file + " is missing or damaged";
+  }
   if (!reason.empty()) {
-    const std::string place = place_for_outdated(job);
+    const std::string place = place_for_outdated(job.directory, job.run.name);
     fs::rename(job.folder(), place);
     tell(fmt::format("{} starts afresh: {}. What it had is in {}", job.run.name, reason, place));
     record.reset();
@@ -70,7 +83,8 @@ RunRecord open_record(const Job& job, const Tell& tell) {
   record->status = "unfinished";
   record->key.clear();
   record->message.clear();
-  set_aside_parts(job, *record);
+  set_aside_parts(job, *record, tell);
+  record->hashes = Value();
   record->settings = job.run.settings;
   record->plugins = job.experiment.as_run()["plugins"];
   return std::move(*record);
@@ -86,8 +100,9 @@ void start(const Job& job, RunRecord& record, Target& target) {
                  .recipe = data.recipe};
   if (!record.starts.empty()) return;
   const std::vector<double> scored = scored_observations(target);
-  record.training_hash = target.layout().has_outputs ? hash_text(bytes_of(std::span(scored)))
-                                                     : hash_text(target.settings()["model"].toml());
+  record.training_hash = target.layout().has_outputs
+                             ? hash_text(bytes_of(std::span(scored)))
+                             : hash_text(target.settings()["model"].toml() + job.run.data_hash);
   Target sampled = target;
   const auto sampler = target.registry().create<Sampler>(job.run.settings["sampler"], sampled);
   record.format = DrawFormat::of(target, *sampler);
@@ -102,7 +117,7 @@ void start(const Job& job, RunRecord& record, Target& target) {
     found.findings.arrays.push_back(
         {"observed_data", "y", {"row"}, {observed.size()}, {observed.begin(), observed.end()}});
   }
-  record.start = store_part(job.folder(), "", std::move(found.findings));
+  record.start = store_part(job, "", std::move(found.findings));
   record.fit = std::move(found.fit);
   record.starts = std::move(found.positions);
   record.modes = std::move(found.modes);
@@ -160,8 +175,10 @@ void finish(const Job& job, RunRecord& record) {
 
 bool is_complete(const std::string& directory, const PlannedRun& run) {
   try {
-    const auto record = read_record(directory + "/runs/" + run.name);
-    return record && record->status == "done" && record->key == run.key;
+    const std::string folder = directory + "/runs/" + run.name;
+    const auto record = read_record(folder);
+    return record && record->status == "done" && record->key == run.key &&
+           damaged_table(folder, *record).empty() && damaged_store(folder, *record).empty();
   } catch (const std::exception&) {
     return false;  // execute() will say what is wrong
   }
@@ -174,6 +191,7 @@ void execute(const Job& job, const Tell& tell) {
     record.status = status;
     record.message = message;
     record.key = job.run.key;
+    note_hashes(job.folder(), record);
     write_record(job.folder(), record);
   };
   try {
@@ -181,6 +199,10 @@ void execute(const Job& job, const Tell& tell) {
   } catch (const Interrupted&) {
     end("unfinished", "");
     throw;
+  } catch (const std::bad_alloc&) {
+    const char* message = "it ran out of memory; use a smaller model, fewer rows or fewer threads";
+    end("failed", message);
+    throw std::runtime_error(message);
   } catch (const std::exception& error) {
     end("failed", error.what());
     throw;
@@ -202,12 +224,12 @@ void remove_run(const std::string& folder) {
   try {
     const auto record = read_record(folder);
     if (!record) return;
-    auto parts = record->parts;
-    parts.push_back(record->start);
     // First, so that a kill cannot leave a run that claims results which are gone.
     write_record(folder, {});
-    for (const Part& part : parts) {
-      for (const auto& file : files_of(folder, part)) fs::remove_all(file);
+    for (const Part* part : all_parts(*record)) {
+      for (const auto& file : files_of(folder, *part)) {
+        if (!is_changed(folder, *record, file)) fs::remove_all(file);
+      }
     }
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a damaged record goes too
   }

@@ -7,6 +7,7 @@
 
 namespace bann {
 
+/// Done, with these settings, and with every file as it was written.
 bool is_complete(const std::string& directory, const PlannedRun& run);
 
 /// Throws Interrupted, or the reason for failing, once the folder says so.

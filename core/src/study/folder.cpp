@@ -1,5 +1,7 @@
 #include "study/folder.hpp"
 
+#include <fmt/core.h>
+
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -17,8 +19,6 @@ namespace bann {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string plan_path(const std::string& directory) { return directory + "/study.json"; }
 
 std::string processor_name() {
   std::ifstream processors("/proc/cpuinfo");
@@ -83,22 +83,8 @@ void adopt_renamed(const Experiment& experiment, const std::string& directory) {
 
 }  // namespace
 
-void claim_folder(const std::string& directory) {
-  std::error_code failure;
-  fs::create_directories(directory, failure);
-  if (failure) throw InputError("cannot make the folder " + directory + ": " + failure.message());
-  // The lock file is the first thing that bann writes, and is never removed.
-  for (const char* name : {"experiment.toml", "provenance.json", "report.html", "figures", "runs",
-                           "runs.csv", "metrics.csv", "evidence.csv", "selection.csv"}) {
-    if (fs::exists(directory + "/" + name) && !fs::exists(directory + "/.lock") &&
-        !fs::exists(plan_path(directory))) {
-      throw InputError(directory + " is not a results folder, and its " + name +
-                       " would be overwritten; choose another --out");
-    }
-  }
-}
-
-void write_plan(const Experiment& experiment, const std::string& directory) {
+std::vector<std::string> write_plan(const Experiment& experiment, const std::string& directory,
+                                    Standing standing) {
   Value runs = Value::list();
   for (const PlannedRun& run : experiment.runs()) {
     Value swept = Value::table();
@@ -119,53 +105,71 @@ void write_plan(const Experiment& experiment, const std::string& directory) {
                    .set("provenance", provenance);
   plan.set("runs", std::move(runs));
   const Lock lock = Lock::tables(directory);
-  write_file(plan_path(directory), json_text(plan));
-  write_file(directory + "/experiment.toml", experiment.as_run().document());
-  write_file(directory + "/provenance.json", json_text(provenance));
+  const bool own = is_folders_own(experiment, directory);
+  const Value source = source_of(experiment, directory);
+  const bool keeps_source = own || source.empty() || standing == Standing::guest;
+  plan.set("source", keeps_source ? Value(stored_plan(directory)["source"]) : source);
+
+  Ledger ledger = ledger_of(directory);
+  std::vector<Ledger::File> files{{"study.json", json_text(plan)},
+                                  {"provenance.json", json_text(provenance)}};
+  if (!own || !ledger.is_edited("experiment.toml")) {
+    files.push_back({"experiment.toml", experiment.as_run().document()});
+  }
+  std::vector<std::string> told = ledger.write(files);
   adopt_renamed(experiment, directory);
+  return told;
 }
 
 Value read_plan(const std::string& directory) {
-  if (!fs::exists(plan_path(directory))) {
+  Value plan = stored_plan(directory);
+  if (!plan.empty()) return plan;
+  if (ledger_of(directory).is_foreign("study.json") || !is_taken(directory + "/study.json")) {
     throw InputError(
         directory + " holds no study; name the folder that `bann run` wrote, such as results/NAME");
   }
-  try {
-    return read_json(plan_path(directory));
-  } catch (const InputError&) {
-    throw;
-  } catch (const std::runtime_error&) {
-    throw std::runtime_error(plan_path(directory) +
-                             " is damaged; run the experiment again, which "
-                             "rewrites it and keeps the runs");
-  }
+  throw std::runtime_error(directory +
+                           "/study.json is damaged; run the experiment again, which rewrites it "
+                           "and keeps the runs");
 }
 
-void replace_tables(const std::string& directory, const std::vector<Table>& tables) {
-  const std::string list = directory + "/.tables";
-  std::set<std::string> stale;
-  std::ifstream listed(list);
-  for (std::string name; listed >> name;) stale.insert(file_name(name));
-  std::string written;
+std::vector<std::string> replace_tables(const Study& study, const std::vector<Table>& tables) {
+  Ledger ledger = ledger_of(study.directory);
+  std::vector<Ledger::File> files;
+  std::vector<std::string> names{"report.html", "comparison.csv"};  // which the report writes
   for (const Table& table : tables) {
-    const std::string name = file_name(table.name);
-    write_file(directory + "/" + name + ".csv", csv_text(table));
-    stale.erase(name);
-    written += name + '\n';
+    names.push_back(file_name(table.name) + ".csv");
+    files.push_back({names.back(), csv_text(table)});
   }
-  for (const auto& name : stale) fs::remove(directory + "/" + name + ".csv");
-  write_file(list, written);
+  for (const std::string& name : names) {
+    if (!ledger.is_foreign(name)) continue;
+    throw InputError(fmt::format(
+        "{}/{} is not bann's, and would be overwritten. The runs are kept: move that file, then "
+        "run `bann report {}`",
+        study.directory, name, shell_word(study.directory)));
+  }
+  ledger.add_unchecked("report.html");
+  ledger.add_unchecked("comparison.csv");
+  if (study.runs.size() < 2) std::erase(names, "comparison.csv");
+  ledger.remove_tables_but(names);
+  return ledger.write(files);
 }
 
-void clear_folder(const std::string& directory) {
-  for (const auto& folder : run_folders(directory)) remove_run(folder);
-  replace_tables(directory, {});
+void clear_folder(const std::string& directory, Standing standing) {
+  for (const auto& folder : run_folders(directory)) {
+    if (standing == Standing::owner) {
+      remove_run(folder);
+    } else if (fs::exists(record_path(folder))) {
+      fs::rename(folder, place_for_outdated(directory, fs::path(folder).filename()));
+    }
+  }
+  ledger_of(directory).remove_tables_but({});
 }
 
-void clear_study(const std::string& directory) {
+void clear_study(const Experiment& experiment, const std::string& directory) {
   claim_folder(directory);
   const Lock lock = Lock::study(directory, false);
-  clear_folder(directory);
+  clear_folder(directory, standing_of(experiment, directory, true));
 }
 
 }  // namespace bann

@@ -5,20 +5,23 @@
 #include <vector>
 
 #include "bann/experiment.hpp"
+#include "study/claim.hpp"
 
 namespace bann {
 
-/// Makes the folder. Throws InputError if bann's files would overwrite someone else's.
-void claim_folder(const std::string& directory);
 /// Writes study.json, experiment.toml and provenance.json. A stored run that the experiment now
-/// calls by another name is renamed.
-void write_plan(const Experiment& experiment, const std::string& directory);
+/// calls by another name is renamed. Returns what the user should be told.
+std::vector<std::string> write_plan(const Experiment& experiment, const std::string& directory,
+                                    Standing standing);
 Value read_plan(const std::string& directory);
 
-/// Writes the study's tables, and removes those that it had and has no more.
-void replace_tables(const std::string& directory, const std::vector<Table>& tables);
-/// clear_study(), for a caller that holds the lock.
-void clear_folder(const std::string& directory);
+/// Writes the study's tables, and removes those that it had and has no more. Throws InputError,
+/// and writes none, if a user's file is in their way or the report's. Returns what the user should
+/// be told.
+std::vector<std::string> replace_tables(const Study& study, const std::vector<Table>& tables);
+/// Removes the tables and the runs, for a caller that holds the lock. A successor cannot be sure
+/// that the runs are its own, so they are moved to outdated/.
+void clear_folder(const std::string& directory, Standing standing);
 
 Study gather(const std::string& directory, const Registry& registry);
 

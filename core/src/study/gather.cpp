@@ -1,9 +1,12 @@
 // From the stored runs to the study's tables.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 #include <set>
 
 #include "bann/diagnostic.hpp"
+#include "store/damage.hpp"
 #include "store/lock.hpp"
 #include "store/record.hpp"
 #include "study/folder.hpp"
@@ -31,18 +34,24 @@ StoredRun read_run(const std::string& directory, const Value& planned) {
                 .status = "unfinished"};
   for (const auto& key : planned["swept"].keys())
     run.swept.emplace_back(key, planned["swept"][key].text());
-  std::optional<RunRecord> record;
-  try {
-    record = read_record(run.directory);
-  } catch (const std::runtime_error& error) {
-    run.status = "failed";
-    run.message = error.what();
-  }
+  std::optional<RunRecord> record = read_record(run.directory);
   // What was stored for other settings is never mixed in.
   if (!record || record->key != planned["key"].text()) return run;
   run.status = record->status;
   run.message = record->message;
   if (!run.done()) return run;
+  // Comparisons read the runs' tables, and without one would rank the others as if that were all.
+  if (const std::string file = damaged_table(run.directory, *record); !file.empty()) {
+    throw std::runtime_error(fmt::format(
+        "{} is missing or damaged, so the tables and the report are left as they were. Restore it, "
+        "or run the experiment again, which rebuilds it",
+        file));
+  }
+  if (const std::string file = damaged_store(run.directory, *record); !file.empty()) {
+    run.message = file + " is missing or damaged";
+    record->findings.warnings.push_back(
+        run.message + ". Restore it, or run the experiment again, which rebuilds it.");
+  }
   run.training_hash = record->training_hash;
   add_findings(run, std::move(record->findings));
   add_findings(run, std::move(record->start.findings));
@@ -154,7 +163,9 @@ Study gather(const std::string& directory, const Registry& registry) {
     for (const Findings& findings : run.findings) add_study_files(tables, findings, run.name);
   }
   for (const Findings& findings : study.comparison) add_study_files(tables, findings, "");
-  replace_tables(directory, tables);
+  if (auto told = replace_tables(study, tables); !told.empty()) {
+    study.comparison.push_back({.source = "study", .warnings = std::move(told)});
+  }
   return study;
 }
 

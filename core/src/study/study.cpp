@@ -186,8 +186,11 @@ WorkDone work_on_study(const Experiment& experiment, const StudyOptions& options
   }
   claim_folder(options.directory);
   const Lock lock = Lock::study(options.directory, shared);
-  if (options.fresh) clear_folder(options.directory);
-  write_plan(experiment, options.directory);
+  const Standing standing = standing_of(experiment, options.directory, options.fresh);
+  if (options.fresh) clear_folder(options.directory, standing);
+  for (std::string& told : write_plan(experiment, options.directory, standing)) {
+    if (options.on_progress) options.on_progress({.event = std::move(told)});
+  }
   const StopOnSignal signals;
   return Dispatcher(experiment, options).work();
 }
