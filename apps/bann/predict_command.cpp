@@ -59,7 +59,7 @@ void print(const Forecasts& forecasts, const Frame& frame, const Recipe& recipe,
   std::string line = "row,date,observed,mean,median,lower,upper,mean_lower,mean_upper";
   for (const double p : questions.probabilities) line += ",quantile_" + number_text(p);
   for (const double t : questions.thresholds) line += ",exceeds_" + number_text(t);
-  fmt::print("{},ahead,outside_range,outside_inputs\n", line);
+  fmt::print("{},ahead,outside_range,outside_inputs,outside_share\n", line);
   const std::size_t target = frame.find(recipe.target);
   for (const auto& [row, p, ahead, outside] : forecasts.rows) {
     const std::size_t number = frame.sources[frame.owners[target]].rows[row];
@@ -72,8 +72,8 @@ void print(const Forecasts& forecasts, const Frame& frame, const Recipe& recipe,
     for (const double x : p.exceedances) line += ',' + number_text(x);
     std::string names;
     for (const std::size_t k : outside) names += (names.empty() ? "" : "; ") + recipe.terms[k].name;
-    fmt::print("{},{},{},{}\n", line, ahead > 0 ? std::to_string(ahead) : "", !outside.empty(),
-               csv_field(names));
+    fmt::print("{},{},{},{},{}\n", line, ahead > 0 ? std::to_string(ahead) : "", p.outside_range(),
+               csv_field(names), number_text(p.outside_share));
   }
   std::fflush(stdout);
 }
@@ -107,17 +107,20 @@ int predict(const Arguments& arguments) {
   const std::size_t left_out = frame.size() - request.first_row - forecasts.rows.size();
   if (left_out > 0)
     fmt::print(stderr, "{} rows are left out, for lack of {}.\n", left_out, lacking);
-  const auto outside =
-      std::ranges::count_if(forecasts.rows, [](const Forecast& f) { return !f.outside.empty(); });
+  const auto outside = std::ranges::count_if(
+      forecasts.rows, [](const Forecast& f) { return f.prediction.outside_range(); });
   if (outside > 0) {
-    fmt::print(stderr,
-               "warning: {} rows have inputs outside the training range; see outside_range.\n",
+    fmt::print(stderr, "warning: {} rows lie outside the training range; see outside_range.\n",
                outside);
   }
   if (!forecasts.has_mean) {
     fmt::print(
         stderr,
         "With the transform undone, the likelihood's heavy tails leave no mean; use the median.\n");
+  } else if (const auto withheld = std::ranges::count_if(
+                 forecasts.rows, [](const Forecast& f) { return std::isnan(f.prediction.mean); })) {
+    fmt::print(stderr, "{} rows have no mean, since a few samples dominate it; use the median.\n",
+               withheld);
   }
   return done;
 }

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 
 #include "bann/error.hpp"
 #include "bann/recipe.hpp"
+#include "data/series.hpp"
 
 namespace bann {
 namespace {
@@ -21,6 +21,7 @@ struct Path {
   // For each step, a value for each sample on the model's scale; empty if it cannot be predicted.
   std::vector<Values> outputs;
   std::vector<Values> values;
+  std::vector<bool> strayed;  ///< each sample: whether it has left the training range
 };
 
 class Forecaster {
@@ -32,6 +33,7 @@ class Forecaster {
         request_(request),
         recipe_(Recipe::from(data_.recipe)),
         predictive_(run),
+        extrapolation_(run),
         previous_(frame.before(1)),
         target_(scaled({recipe_.target, Term::Form::value, recipe_.target}, data_.target_scale)),
         results_(frame.size()) {
@@ -40,7 +42,12 @@ class Forecaster {
       inputs_.push_back(scaled(term, data_.input_scales[k]));
       if (term.reads(recipe_.target)) reach_ = std::max<std::size_t>(reach_, term.farthest);
     }
-    nearest_ = errors_persist() ? 1 : recipe_.nearest_target_lag();
+    fed_ = reach_ > 0;
+    correlated_ = predictive_.uses_last_error() && in_order();
+    earlier_ = correlated_ && !fed_
+                   ? previous_targets(frame, frame.find(recipe_.target), target_step(data_.recipe))
+                   : previous_;
+    nearest_ = correlated_ ? 1 : recipe_.nearest_target_lag();
     reach_ = std::max(reach_, nearest_);
   }
 
@@ -89,30 +96,14 @@ class Forecaster {
     return values;
   }
 
-  /// Whether the likelihood's prediction of a row depends on the target of the row before.
-  bool errors_persist() const {
-    Rows pair(2, inputs_.size());
-    pair.edit_follows()[1] = 1;
-    const auto limit_after = [&](double earlier) {
-      pair.edit_target()[0] = earlier;
-      Values limits(2);
-      run_.target.likelihood().quantiles(predictive_.likelihood_parameters(0), pair, Values(2), 0.9,
-                                         limits);
-      return limits[1];
-    };
-    return limit_after(1) != limit_after(-1);
+  /// Both the training rows and these must be a series for one error to tell of the next.
+  bool in_order() const {
+    const bool dated = !frame_.times.empty() && recipe_.step != TimeStep{};
+    return dated || run_.target.layout().sequential || counts_steps(recipe_, run_.settings["data"]);
   }
 
   bool complete(std::size_t row) const {
     return std::ranges::none_of(inputs_, [&](const Values& x) { return std::isnan(x[row]); });
-  }
-
-  bool outside(std::size_t k, double scaled_input) const {
-    const Scale& scale = data_.input_scales[k];
-    const double low = scale.to_model(recipe_.lowest[k]);
-    const double high = scale.to_model(recipe_.highest[k]);
-    const double slack = 1e-9 * (high - low);
-    return scaled_input < low - slack || scaled_input > high + slack;
   }
 
   /// The rows that have all their inputs, from `first` on.
@@ -129,9 +120,9 @@ class Forecaster {
     for (std::size_t i = 1; i < chosen.size(); ++i) {
       rows.edit_follows()[i] = previous_[chosen[i]] == chosen[i - 1] ? 1 : 0;
       if (rows.follows()[i] == 0 && run_.target.layout().sequential) {
-        throw InputError(frame_.place(frame_.find(recipe_.terms.front().column), chosen[i]) +
-                         ": the model carries its state from step to step, and the inputs have a "
-                         "gap before this row; fill it, or start after it with --set data.from");
+        throw InputError(gap_after(frame_, recipe_.terms, chosen[i - 1]) +
+                         ", and the model carries its state from step to step; fill the gap, or "
+                         "start after it with --set data.from");
       }
     }
     return {rows, chosen};
@@ -141,15 +132,20 @@ class Forecaster {
     const Layout& layout = run_.target.layout();
     const std::size_t first =
         layout.sequential ? 0 : std::max<std::size_t>(request_.first_row, 1) - 1;
-    const auto [rows, chosen] = complete_rows(first);
+    auto [rows, chosen] = complete_rows(first);
+    // A target that is not the next row's last reaches its own successor along a path, or not at
+    // all.
+    for (std::size_t i = 1; i < chosen.size() && predictive_.uses_last_error(); ++i) {
+      if (rows.follows()[i] == 0) continue;
+      if (!correlated_ || earlier_[chosen[i]] != chosen[i - 1]) rows.edit_target()[i - 1] = NAN;
+    }
     std::vector<Prediction> predictions = predictive_.predict(rows, request_.questions);
     for (std::size_t i = layout.spin_up; i < chosen.size(); ++i) {
-      const bool unaided = recipe_.nearest_target_lag() == 0 &&
-                           (rows.follows()[i] == 0 || std::isnan(rows.target()[i - 1]));
+      const bool unaided = !fed_ && (rows.follows()[i] == 0 || std::isnan(rows.target()[i - 1]));
       Forecast& result = results_[chosen[i]].emplace(
           Forecast{chosen[i], std::move(predictions[i]), unaided ? 0 : nearest_});
       for (std::size_t k = 0; k < inputs_.size(); ++k) {
-        if (outside(k, rows.input(k)[i])) result.outside.push_back(k);
+        if (extrapolation_.outside(k, rows.input(k)[i])) result.outside.push_back(k);
       }
     }
   }
@@ -162,7 +158,7 @@ class Forecaster {
   std::vector<Path> find_paths() const {
     std::vector<std::size_t> next(frame_.size(), Frame::none);
     for (std::size_t row = 0; row < next.size(); ++row) {
-      if (previous_[row] != Frame::none) next[previous_[row]] = row;
+      if (earlier_[row] != Frame::none) next[earlier_[row]] = row;
     }
     std::vector<Path> paths;
     std::vector<bool> crossed(frame_.size());
@@ -175,7 +171,8 @@ class Forecaster {
         }
         if (path.rows.size() <= request_.ahead) continue;
       } else {
-        if (crossed[next[origin]] || !std::isnan(target_[next[origin]])) continue;
+        const bool direct = !std::isnan(target_[next[origin]]) && previous_[next[origin]] == origin;
+        if (crossed[next[origin]] || direct) continue;
         for (std::size_t row = next[origin], known = 0; row != Frame::none && known < reach_;
              row = next[row]) {
           known = std::isnan(target_[row]) ? 0 : known + 1;
@@ -190,7 +187,7 @@ class Forecaster {
 
   /// A sequential model's outputs need the whole series, so they are found once for every path.
   void run_whole_series(const std::vector<Path>& paths) {
-    if (recipe_.nearest_target_lag() > 0) {
+    if (fed_) {
       throw InputError("a model that carries a state cannot also feed on its own forecasts");
     }
     const auto [rows, chosen] = complete_rows(0);
@@ -226,8 +223,9 @@ class Forecaster {
     if (term.nearest == term.farthest) {
       // A column's lags share its transform, and differ only in their scaling.
       Values values = path.values[step - term.nearest];
+      const double floor = from.non_negative ? from.to_model(0) : -HUGE_VAL;
       for (double& value : values)
-        value = ((value * from.spread) + from.centre - to.centre) / to.spread;
+        value = ((std::max(value, floor) * from.spread) + from.centre - to.centre) / to.spread;
       return values;
     }
     Values sums(predictive_.samples());
@@ -256,6 +254,7 @@ class Forecaster {
     for (Path& path : paths) {
       path.outputs.resize(path.rows.size());
       path.values.resize(path.rows.size());
+      path.strayed.resize(predictive_.samples());
       steps = std::max(steps, path.rows.size());
     }
     for (std::size_t step = 0; step < steps; ++step) {
@@ -286,6 +285,12 @@ class Forecaster {
                std::size_t step) {
     check_interrupt();
     const Values probabilities = predictive_.probabilities(std::max<std::size_t>(step, 1) - 1);
+    const Values deviates = predictive_.deviates(std::max<std::size_t>(step, 1) - 1);
+    const Scale& scale = data_.target_scale;
+    const double floor = scale.non_negative ? scale.to_model(0) : -HUGE_VAL;
+    const bool varies = std::ranges::any_of(inputs, [](const std::vector<Values>& own) {
+      return std::ranges::any_of(own, [](const Values& x) { return x.size() > 1; });
+    });
     Rows rows(paths.size(), inputs_.size());
     Rows pairs(2 * paths.size(), inputs_.size());
     Values outputs(rows.size());
@@ -294,27 +299,32 @@ class Forecaster {
     for (std::size_t p = 0; p < paths.size(); ++p) {
       paths[p]->outputs[step].resize(probabilities.size());
       paths[p]->values[step].resize(probabilities.size());
-      pairs.edit_follows()[(2 * p) + 1] = step > 0 && !paths[p]->outputs[step - 1].empty() ? 1 : 0;
+      pairs.edit_follows()[(2 * p) + 1] =
+          correlated_ && step > 0 && !paths[p]->outputs[step - 1].empty() ? 1 : 0;
     }
     for (std::size_t s = 0; s < probabilities.size(); ++s) {
-      for (std::size_t k = 0; k < inputs_.size(); ++k) {
+      for (std::size_t k = 0; k < inputs_.size() && (s == 0 || varies); ++k) {
         const std::span<double> column = rows.edit_input(k);
         const std::span<double> paired = pairs.edit_input(k);
         for (std::size_t p = 0; p < paths.size(); ++p) {
           paired[(2 * p) + 1] = column[p] = inputs[p][k][inputs[p][k].size() == 1 ? 0 : s];
         }
       }
-      if (series_.empty())
-        run_.target.model().predict(predictive_.model_parameters(s), rows, outputs);
+      if (s == 0 || varies) extrapolation_.set_rows(rows, varies);
+      if (series_.empty()) {
+        extrapolation_.evaluate(predictive_.model_parameters(s));
+        extrapolation_.draw(deviates[s], outputs);
+      }
       const std::span<double> earlier = pairs.edit_target();
       for (std::size_t p = 0; p < paths.size(); ++p) {
         Path& path = *paths[p];
         path.outputs[step][s] = series_.empty() ? outputs[p] : series_[path.rows[step]][s];
         paired_outputs[(2 * p) + 1] = path.outputs[step][s];
+        path.strayed[s] = step > 0 && (extrapolation_.outside(p) || (fed_ && path.strayed[s]));
         if (pairs.follows()[(2 * p) + 1] == 0) continue;
         paired_outputs[2 * p] = path.outputs[step - 1][s];
-        earlier[2 * p] =
-            hidden(path, step - 1) ? path.values[step - 1][s] : target_[path.rows[step - 1]];
+        earlier[2 * p] = hidden(path, step - 1) ? std::max(path.values[step - 1][s], floor)
+                                                : target_[path.rows[step - 1]];
       }
       if (step == 0) continue;
       run_.target.likelihood().quantiles(predictive_.likelihood_parameters(s), pairs,
@@ -331,9 +341,12 @@ class Forecaster {
     Forecast result{row, predictive_.summarise(outputs, values, target_[row], request_.questions),
                     nearest_};
     while (result.ahead < step && hidden(path, step - result.ahead)) ++result.ahead;
+    result.prediction.outside_share =
+        static_cast<double>(std::ranges::count(path.strayed, true)) / path.strayed.size();
     for (std::size_t k = 0; k < inputs.size(); ++k) {
-      const double mean = std::reduce(inputs[k].begin(), inputs[k].end()) / inputs[k].size();
-      if (outside(k, mean)) result.outside.push_back(k);
+      const auto count =
+          std::ranges::count_if(inputs[k], [&](double x) { return extrapolation_.outside(k, x); });
+      if (count > Prediction::telling_share * inputs[k].size()) result.outside.push_back(k);
     }
     results_[row] = std::move(result);
   }
@@ -344,8 +357,12 @@ class Forecaster {
   const ForecastRequest& request_;
   Recipe recipe_;
   Predictive predictive_;
-  std::vector<std::size_t> previous_;
-  Values target_;  ///< this and the inputs are on the model's scale
+  Extrapolation extrapolation_;
+  std::vector<std::size_t> previous_;  ///< each row's, at the step that lags count
+  std::vector<std::size_t> earlier_;   ///< the same along a path, which may take longer steps
+  bool fed_ = false;                   ///< the target is among the inputs
+  bool correlated_ = false;            ///< a prediction uses the error of the step before
+  Values target_;                      ///< this and the inputs are on the model's scale
   std::vector<Values> inputs_;
   std::vector<Values> series_;  ///< a sequential model's outputs, by row and sample
   /// The nearest and the farthest lag at which a prediction depends on the target; 0 if at none.

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "bann/error.hpp"
+#include "bann/recipe.hpp"
 
 namespace bann {
 namespace {
@@ -28,6 +29,55 @@ double share_above(std::span<const double> sorted, double value) {
          sorted.size();
 }
 
+/// Whether the farthest hundredth of the samples on one side lie further from the median, in all,
+/// than the rest do. For a lognormal that takes limits some 8,000 times apart.
+bool dominated(std::span<const double> sorted) {
+  const std::size_t few = sorted.size() / 100;
+  const double median = sorted[sorted.size() / 2];
+  const auto distance = [&](std::span<const double> part) {
+    return std::transform_reduce(part.begin(), part.end(), 0.0, std::plus(),
+                                 [&](double x) { return std::abs(x - median); });
+  };
+  const double rest = distance(sorted.subspan(few, sorted.size() - (2 * few)));
+  return !(distance(sorted.first(few)) <= rest && distance(sorted.last(few)) <= rest);
+}
+
+/// The log of the probability at or below `floor`, where the log density is given.
+double log_mass_below(std::span<const double> sorted, double floor, double log_density) {
+  const double share = 1 - share_above(sorted, floor);
+  if (share > 0) return std::log(share);
+  // Beyond the last sample, a normal tail's ratio of mass to density (Mills) takes over.
+  const double median = quantile(sorted, 0.5);
+  const double deviation = median - quantile(sorted, 0.1587);
+  return std::min(log_density + std::log(deviation * deviation / (median - floor)),
+                  -std::log(sorted.size()));
+}
+
+/// Whether the likelihood's prediction of a row depends on the target of the row before.
+bool errors_persist(const Target& target, std::span<const double> own) {
+  Rows pair(2, target.data().input_names.size());
+  pair.edit_follows()[1] = 1;
+  const auto limit_after = [&](double earlier) {
+    pair.edit_target()[0] = earlier;
+    std::vector<double> limits(2);
+    target.likelihood().quantiles(own, pair, std::vector<double>(2), 0.9, limits);
+    return limits[1];
+  };
+  return limit_after(1) != limit_after(-1);
+}
+
+Scale without_floor(Scale scale) {
+  scale.non_negative = false;
+  return scale;
+}
+
+const Run& predicting(const Run& run) {
+  if (!run.target.layout().has_outputs || run.positions.total() == 0) {
+    throw InputError("the run has no draws of a model with outputs, so it cannot predict");
+  }
+  return run;
+}
+
 /// Sums densities given as logs, one exponential a term.
 class LogSum {
  public:
@@ -37,12 +87,14 @@ class LogSum {
       reference_ = log_term;
     }
     sum_ += std::exp(log_term - reference_);
+    ++count_;
   }
-  double log() const { return reference_ + std::log(sum_); }
+  double log_mean() const { return reference_ + std::log(sum_ / count_); }
 
  private:
   double reference_ = std::numeric_limits<double>::lowest();
   double sum_ = 0;
+  double count_ = 0;
 };
 
 }  // namespace
@@ -52,20 +104,25 @@ struct Predictive::Block {
   std::size_t first = 0;
   std::size_t count = 0;
   std::vector<double> probabilities;
+  std::vector<double> deviates;
   std::vector<double> outputs;
   std::vector<double> values;
   std::vector<LogSum> densities;
+  std::vector<std::size_t> outside;
 };
 
-Predictive::Predictive(const Run& run, std::size_t most_samples) : run_(&run) {
+Predictive::Predictive(const Run& run, std::size_t most_samples)
+    : run_(&run), extrapolation_(predicting(run)) {
   const std::size_t total = run.positions.total();
-  if (!run.target.layout().has_outputs || total == 0) {
-    throw InputError("the run has no draws of a model with outputs, so it cannot predict");
-  }
   // A sequential model runs again from its first row for each block, so it gets few, long blocks.
   if (run.target.layout().sequential) most_samples = std::min<std::size_t>(most_samples, 2000);
   draws_.resize(total >= most_samples ? most_samples : total * (most_samples / total));
   for (std::size_t s = 0; s < draws_.size(); ++s) draws_[s] = s * total / draws_.size();
+  correlated_ = errors_persist(run.target, likelihood_parameters(0));
+  if (const Value& stored = run.target.data().recipe; !stored.empty()) {
+    const Recipe recipe = Recipe::from(stored);
+    last_unknown_ = std::max(recipe.lead, recipe.nearest_target_lag()) > 1;
+  }
 }
 
 bool Predictive::has_mean() const {
@@ -92,6 +149,16 @@ std::vector<double> Predictive::probabilities(std::size_t step) const {
     const double low = (static_cast<double>(strata[pair]) + 0.5) / count;
     result[2 * pair] = rng.uniform() < 0.5 ? low : 1 - low;
     result[(2 * pair) + 1] = 1 - result[2 * pair];
+  }
+  return result;
+}
+
+std::vector<double> Predictive::deviates(std::size_t step) const {
+  Rng rng(0, 0, step, "extrapolation");
+  std::vector<double> result(samples());
+  for (std::size_t s = 1; s < result.size(); s += 2) {
+    result[s] = rng.normal();
+    result[s - 1] = -result[s];
   }
   return result;
 }
@@ -177,7 +244,8 @@ Prediction Predictive::summarise(std::span<double> outputs, std::span<double> va
   }
   for (const double threshold : questions.thresholds) {
     const double scaled = scale.to_model(threshold);  // NaN below the range of the transform
-    prediction.exceedances.push_back(std::isnan(scaled) ? 1 : share_above(values, scaled));
+    const bool certain = std::isnan(scaled) || (scale.non_negative && threshold < 0);
+    prediction.exceedances.push_back(certain ? 1 : share_above(values, scaled));
   }
   const auto count = static_cast<double>(values.size());
   if (!std::isnan(target)) {
@@ -185,9 +253,15 @@ Prediction Predictive::summarise(std::span<double> outputs, std::span<double> va
   }
   if (!has_mean()) return prediction;
 
-  const double observed = scale.to_original(target);
+  // A river that is nearly always dry still has a mean, so the floor comes after that is judged.
+  const Scale plain = without_floor(scale);
+  const double observed = plain.to_original(target);
   for (double& value : values) {
-    value = scale.transformed ? scale.to_original(value) : (value * scale.spread) + scale.centre;
+    value = scale.transformed ? plain.to_original(value) : (value * scale.spread) + scale.centre;
+  }
+  const bool withheld = dominated(values);
+  if (scale.non_negative) {
+    for (double& value : values) value = std::max(value, 0.0);
   }
   double sum = 0;
   double score = 0;  // twice the mean pinball loss over the samples' own probabilities
@@ -196,7 +270,7 @@ Prediction Predictive::summarise(std::span<double> outputs, std::span<double> va
     sum += values[i];
     score += error * ((error > 0 ? count : 0) - static_cast<double>(i) - 0.5);
   }
-  prediction.mean = sum / count;
+  if (!withheld) prediction.mean = sum / count;
   prediction.crps = 2 * score / (count * count);
   return prediction;
 }
@@ -204,7 +278,8 @@ Prediction Predictive::summarise(std::span<double> outputs, std::span<double> va
 void Predictive::draw_block(const Rows& rows, Block& block) {
   const Target& target = run_->target;
   const std::size_t context = std::min(block.first, context_rows);
-  const Rows near = rows.slice(block.first - context, context + block.count);
+  Rows near = rows.slice(block.first - context, context + block.count);
+  if (last_unknown_ && correlated_) std::ranges::fill(near.edit_follows(), 0);
   const Rows run = target.layout().sequential ? rows.slice(0, block.first + block.count) : near;
   std::vector<double> all_outputs(run.size());
   const std::span<const double> outputs = std::span(all_outputs).last(near.size());
@@ -215,16 +290,22 @@ void Predictive::draw_block(const Rows& rows, Block& block) {
   block.outputs.resize(samples() * block.count);
   block.values.resize(samples() * block.count);
   block.densities.assign(block.count, {});
+  block.outside.assign(block.count, 0);
+  extrapolation_.set_rows(run);
   for (std::size_t s = 0; s < samples(); ++s) {
     const std::span<const double> own = likelihood_parameters(s);
-    if (s == 0 || draws_[s] != draws_[s - 1]) {
+    const bool new_draw = s == 0 || draws_[s] != draws_[s - 1];
+    if (new_draw) {
       check_interrupt();
-      target.model().predict(model_parameters(s), run, all_outputs);
-      if (scored) {
-        target.likelihood().pointwise(own, near, outputs, densities);
-        for (std::size_t i = 0; i < block.count; ++i)
-          block.densities[i].add(densities[context + i]);
-      }
+      extrapolation_.evaluate(model_parameters(s));
+    }
+    if (new_draw || extrapolation_.scatters()) {
+      extrapolation_.draw(block.deviates[s], all_outputs);
+      if (scored) target.likelihood().pointwise(own, near, outputs, densities);
+    }
+    for (std::size_t i = 0; i < block.count; ++i) {
+      if (scored) block.densities[i].add(densities[context + i]);
+      block.outside[i] += extrapolation_.outside(run.size() - block.count + i) ? 1 : 0;
     }
     target.likelihood().quantiles(own, near, outputs, block.probabilities[s], values);
     std::ranges::copy(outputs.subspan(context), block.outputs.begin() + (s * block.count));
@@ -235,14 +316,14 @@ void Predictive::draw_block(const Rows& rows, Block& block) {
 std::vector<Prediction> Predictive::predict(const Rows& rows, const Questions& questions) {
   const Scale& scale = run_->target.data().target_scale;
   const std::size_t block_rows = run_->target.layout().sequential ? 8008 : 504;
-  const double log_draws = std::log(std::min(samples(), run_->positions.total()));
+  const double zero = scale.non_negative ? scale.to_model(0) : unknown;
   constexpr std::size_t tile = 8;  // rows gathered together: one line of the cache
   std::vector<double> outputs(tile * samples());
   std::vector<double> values(tile * samples());
   std::vector<Prediction> predictions;
   predictions.reserve(rows.size());
 
-  Block block{.probabilities = probabilities(0)};
+  Block block{.probabilities = probabilities(0), .deviates = deviates(0)};
   for (; block.first < rows.size(); block.first += block.count) {
     block.count = std::min(block_rows, rows.size() - block.first);
     draw_block(rows, block);
@@ -256,12 +337,18 @@ std::vector<Prediction> Predictive::predict(const Rows& rows, const Questions& q
       }
       for (std::size_t i = 0; i < width; ++i) {
         const double target = rows.target()[block.first + start + i];
-        predictions.push_back(summarise(std::span(outputs).subspan(i * samples(), samples()),
-                                        std::span(values).subspan(i * samples(), samples()), target,
-                                        questions));
-        if (std::isnan(target)) continue;
-        predictions.back().log_density = block.densities[start + i].log() - log_draws +
-                                         scale.log_jacobian(scale.to_original(target));
+        const std::span<double> own = std::span(values).subspan(i * samples(), samples());
+        double log_density = block.densities[start + i].log_mean();
+        if (target == zero) {
+          sort(own);
+          log_density = log_mass_below(own, zero, log_density);
+        } else {
+          log_density += scale.log_jacobian(without_floor(scale).to_original(target));
+        }
+        Prediction& prediction = predictions.emplace_back(summarise(
+            std::span(outputs).subspan(i * samples(), samples()), own, target, questions));
+        if (!std::isnan(target)) prediction.log_density = log_density;
+        prediction.outside_share = static_cast<double>(block.outside[start + i]) / samples();
       }
     }
   }

@@ -252,7 +252,9 @@ BOOST_FIXTURE_TEST_CASE(forecasts_carry_their_uncertainty_through_the_lagged_tar
     const Forecasts future = forecasts(fixed, {.first_row = 5});
     BOOST_TEST_REQUIRE(future.rows.size() == 4);
     for (std::size_t h = 1; h <= 4; ++h) check(future.rows[h - 1], 4, h);
-    BOOST_TEST(future.rows[3].outside.size() == (position.size() > 2 ? 1 : 0));
+    // x is 90; or else the last lag is N(2.05, 0.86²), and 11% of it lies below the lowest, 1.
+    BOOST_TEST(future.rows[3].outside.size() == 1);
+    BOOST_TEST(future.rows[3].prediction.outside_share >= 0.1);
     const Forecasts past = forecasts(fixed, {.ahead = 3, .first_row = 4});
     BOOST_TEST(past.rows.at(0).row == 4);
     check(past.rows.at(0), 3, 3);

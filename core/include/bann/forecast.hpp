@@ -22,7 +22,8 @@ struct Forecast {
   Prediction prediction;
   /// Steps since the last target that was used; 0 if the prediction uses none.
   std::size_t ahead = 0;
-  std::vector<std::size_t> outside;  ///< the inputs beyond their range on the training rows
+  /// The inputs beyond their range on the training rows, in a telling share of the samples.
+  std::vector<std::size_t> outside;
 };
 
 struct Forecasts {
@@ -33,7 +34,8 @@ struct Forecasts {
 
 /// The frame needs the run's columns, the target's among them, though that may be all NaN. Where a
 /// prediction needs a target that is unknown, each sample feeds on its own simulated values, so the
-/// limits widen with every step. Other inputs are taken to be exact.
+/// limits widen with every step, and a sample that once leaves the training range counts as outside
+/// it from then on. Other inputs are taken to be exact.
 Forecasts forecast(const Run& run, const Frame& frame, const ForecastRequest& request);
 
 }  // namespace bann

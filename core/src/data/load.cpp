@@ -14,6 +14,7 @@
 #include "data/calendar.hpp"
 #include "data/scaling.hpp"
 #include "data/series.hpp"
+#include "data/training_range.hpp"
 
 namespace bann {
 namespace {
@@ -57,6 +58,7 @@ class Builder {
 
     frame_ = {};  // A large table is never held three times over.
     dataset_.train = dataset_.all.select(dataset_.indices(Split::train));
+    dataset_.recipe.set("training", TrainingRange::of(dataset_.train).stored());
     return std::move(dataset_);
   }
 

@@ -5,11 +5,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "bann/diagnostic.hpp"
 #include "bann/predictive.hpp"
+#include "bann/recipe.hpp"
 #include "bann/text.hpp"
 #include "figures.hpp"
 #include "scores.hpp"
@@ -19,9 +21,14 @@ namespace {
 
 constexpr double blank = std::numeric_limits<double>::quiet_NaN();
 
+/// Errors closer than this ratio are a tie: a linear model and its baseline differ by about as
+/// much.
+constexpr double tie = 1.02;
+
 struct Predictor {
   std::string name;
   std::vector<double> points;
+  std::int64_t ahead = 0;  ///< steps since the target was last seen; 0 if it never is
 };
 
 struct LimitScores {
@@ -61,12 +68,12 @@ Table prediction_table(const Run& run, std::span<const Prediction> predictions) 
               "Predictions",
               Table::Place::run_file,
               {"row", "date", "split", "observed", "mean", "median", "lower", "upper", "mean_lower",
-               "mean_upper"}};
+               "mean_upper", "outside_range"}};
   for (std::size_t i = run.target.layout().spin_up; i < predictions.size(); ++i) {
     const Prediction& p = predictions[i];
     table.rows.push_back({std::to_string(data.row_numbers[i]), data.date(i), name_of(data.split[i]),
                           data.observed[i], p.mean, p.median, p.lower, p.upper, p.mean_lower,
-                          p.mean_upper});
+                          p.mean_upper, p.outside_range() ? "true" : "false"});
   }
   return table;
 }
@@ -78,41 +85,87 @@ Table metric_table(const Run& run, std::span<const Prediction> predictions,
               "Metrics, in the units of " + data.target_name,
               Table::Place::study_file,
               {"predictor", "split", "against", "rmse", "mae", "ce", "coverage95", "log_predictive",
-               "crps", "kge", "bias", "width95"}};
+               "crps", "kge", "bias", "width95", "ahead"}};
   for (const Split split : {Split::train, Split::validation, Split::test}) {
     const std::vector<std::size_t> rows = scored_rows(run, split);
     for (const bool measured : {true, false}) {
       const std::vector<double>& values = measured ? data.observed : data.truth;
-      for (const auto& [name, points] : predictors) {
+      for (const auto& [name, points, ahead] : predictors) {
         if (rows.empty() || values.empty() || points.empty()) continue;
         const Scores s = score(points, values, rows);
         const LimitScores limits =
             name == "posterior" ? score_limits(predictions, values, rows, measured) : LimitScores{};
         table.rows.push_back({name, name_of(split), measured ? "measured" : "true", s.rmse, s.mae,
                               s.ce, limits.coverage, limits.log_predictive, limits.crps, s.kge,
-                              s.bias, limits.width});
+                              s.bias, limits.width,
+                              ahead > 0 ? static_cast<double>(ahead) : blank});
       }
     }
   }
   return table;
 }
 
+/// The model first, and then its baselines.
+std::vector<Predictor> predictors_of(const Run& run, const Predictive& predictive) {
+  const Dataset& data = run.target.data();
+  const Recipe recipe = data.recipe.empty() ? Recipe() : Recipe::from(data.recipe);
+  const bool last_error =
+      predictive.uses_last_error() && std::ranges::count(data.all.follows(), 1) > 0;
+  const std::int64_t lag = recipe.nearest_target_lag();
+  const std::int64_t ahead = last_error ? 1 : lag;
+  return {
+      {"posterior", {}, ahead},
+      {"deterministic", deterministic_predictions(run, last_error), ahead},
+      {"linear", linear_predictions(data, last_error), ahead},
+      {"persistence", data.persistence, lag > 0 ? lag : std::max<std::int64_t>(recipe.lead, 1)}};
+}
+
+/// "linear (MAE 7 against 5)", or nothing if the model does as well on the rows that both predict.
+std::string loss_to(const Predictor& baseline, const Predictor& model, const Dataset& data,
+                    std::vector<std::size_t> rows) {
+  std::erase_if(rows, [&](std::size_t i) { return std::isnan(baseline.points[i]); });
+  const Scores ours = score(model.points, data.observed, rows);
+  const Scores theirs = score(baseline.points, data.observed, rows);
+  const bool by_mae = ours.mae > tie * theirs.mae;
+  if (!by_mae && !(ours.rmse > tie * theirs.rmse)) return "";
+  return fmt::format("{} ({} {:.4g} against {:.4g})",
+                     baseline.name == "linear" ? "linear regression" : baseline.name,
+                     by_mae ? "MAE" : "RMSE", by_mae ? ours.mae : ours.rmse,
+                     by_mae ? theirs.mae : theirs.rmse);
+}
+
 void state_answer(const Dataset& data, std::span<const Prediction> predictions,
-                  const std::vector<Predictor>& predictors, std::span<const std::size_t> rows,
+                  const std::vector<Predictor>& predictors, const std::vector<std::size_t>& rows,
                   Findings& findings) {
   const char* split = name_of(data.split[rows.front()]);
+  const Predictor& model = predictors.front();
   std::string baselines;
-  for (const auto& [name, points] : predictors) {
-    if (points.empty() || (name != "linear" && name != "persistence")) continue;
-    const double mae = score(points, data.observed, rows).mae;
+  std::string losses;
+  for (const Predictor& other : predictors) {
+    // A simulation never sees the target, so persistence is no baseline for it.
+    if (other.points.empty() || other.ahead != model.ahead) continue;
+    if (other.name != "linear" && other.name != "persistence") continue;
+    const double mae = score(other.points, data.observed, rows).mae;
     if (std::isnan(mae)) continue;
-    baselines += fmt::format("{}{} {:.4g}", baselines.empty() ? " (" : ", ", name, mae);
+    baselines += fmt::format("{}{} {:.4g}", baselines.empty() ? " (" : ", ", other.name, mae);
+    const std::string loss = loss_to(other, model, data, rows);
+    if (!loss.empty()) losses += (losses.empty() ? "The model loses to " : " and to ") + loss;
   }
-  const Scores scores = score(predictors.front().points, data.observed, rows);
+  std::string ahead = model.ahead == 1 ? ", one step ahead" : "";
+  if (model.ahead > 1) ahead = fmt::format(", {} steps ahead", model.ahead);
+  const Scores scores = score(model.points, data.observed, rows);
   const double coverage = score_limits(predictions, data.observed, rows, true).coverage;
-  findings.headlines.push_back(fmt::format(
-      "On {} {} rows: MAE {:.4g}{}, CE {:.3f}, and {:.1f}% inside the 95% limits.", rows.size(),
-      split, scores.mae, baselines.empty() ? "" : baselines + ")", scores.ce, 100 * coverage));
+  findings.headlines.push_back(
+      fmt::format("{}On {} {} rows{}: MAE {:.4g}{}, CE {:.3f}, and {:.1f}% inside the 95% limits.",
+                  losses.empty() ? "" : losses + ". ", rows.size(), split, ahead, scores.mae,
+                  baselines.empty() ? "" : baselines + ")", scores.ce, 100 * coverage));
+  const auto outside =
+      std::ranges::count_if(rows, [&](std::size_t i) { return predictions[i].outside_range(); });
+  if (outside > 0) {
+    findings.notes.push_back(fmt::format(
+        "Outside the training range: {} of the {} rows; see outside_range in predictions.csv.",
+        outside, split));
+  }
   if (coverage < 0.9 - (2 * std::sqrt(0.95 * 0.05 / rows.size()))) {
     findings.warnings.push_back(fmt::format(
         "The 95% limits hold only {:.1f}% of the {} rows, so they are too narrow there. "
@@ -128,14 +181,13 @@ class Predictions final : public Diagnostic {
     const Dataset& data = run.target.data();
     Predictive predictive(run);
     const std::vector<Prediction> predictions = predictive.predict(data.all);
-    std::vector<Predictor> predictors{{"posterior"},
-                                      {"deterministic", deterministic_predictions(run)},
-                                      {"linear", linear_predictions(data)},
-                                      {"persistence", data.persistence}};
+    std::vector<Predictor> predictors = predictors_of(run, predictive);
     std::vector<double>& points = predictors.front().points;
     std::size_t lost = 0;
+    std::size_t withheld = 0;
     for (const Prediction& p : predictions) {
-      points.push_back(predictive.has_mean() ? p.mean : p.median);
+      withheld += std::isnan(p.mean) ? 1 : 0;
+      points.push_back(std::isnan(p.mean) ? p.median : p.mean);
       if (std::isfinite(points.back())) continue;
       points.back() = std::numeric_limits<double>::infinity();  // NaN would escape the scores
       ++lost;
@@ -149,6 +201,12 @@ class Predictions final : public Diagnostic {
           "With the transform of " + data.target_name +
           " undone, the likelihood's heavy tails leave no mean and no CRPS. The `mean` column is "
           "empty, and the point metrics score the median.");
+    } else if (withheld > 0) {
+      findings.notes.push_back(
+          fmt::format("A few samples dominate the mean of {} rows. Their `mean` is empty, and the "
+                      "point metrics "
+                      "score their median.",
+                      withheld));
     }
     if (lost > 0) {
       findings.warnings.push_back(fmt::format(
@@ -177,6 +235,8 @@ BANN_PLUGIN(registry) {
                  "function, coverage95 and width95 are those of the limits without noise. The "
                  "linear baseline is least squares on the model's own inputs and transforms; "
                  "persistence is the latest target among the inputs, or else the latest known at "
-                 "the time of the forecast.",
+                 "the time of the forecast. `ahead` is the steps since a predictor last saw the "
+                 "target. Where errors are correlated, the baselines carry their last error over "
+                 "too. A row whose mean is withheld is scored by its median.",
   });
 }

@@ -1,12 +1,35 @@
 #include "scores.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "bann/extrapolation.hpp"
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/statistics.hpp"
 
 namespace bann::predictions {
+namespace {
+
+/// Adds the share of the row before's error that least squares carries over in training.
+void carry_errors(const Dataset& data, std::size_t spin_up, std::span<double> outputs) {
+  std::vector<double> errors(outputs.size());
+  std::ranges::transform(data.all.target(), outputs, errors.begin(), std::minus());
+  double products = 0;
+  double squares = 0;
+  for (std::size_t i = spin_up + 1; i < errors.size(); ++i) {
+    const bool trains = data.split[i] == Split::train && data.split[i - 1] == Split::train;
+    if (!trains || data.all.follows()[i] == 0) continue;
+    products += errors[i] * errors[i - 1];
+    squares += errors[i - 1] * errors[i - 1];
+  }
+  const double share = squares > 0 ? std::clamp(products / squares, -1.0, 1.0) : 0;
+  for (std::size_t i = 1; i < errors.size(); ++i) {
+    if (data.all.follows()[i] != 0) outputs[i] += share * errors[i - 1];
+  }
+}
+
+}  // namespace
 
 Scores score(std::span<const double> predicted, std::span<const double> observed,
              std::span<const std::size_t> rows) {
@@ -33,16 +56,20 @@ Scores score(std::span<const double> predicted, std::span<const double> observed
           std::isfinite(distance) ? 1 - distance : undefined, mean[0] - mean[1]};
 }
 
-std::vector<double> deterministic_predictions(const Run& run) {
+std::vector<double> deterministic_predictions(const Run& run, bool last_error) {
   if (run.fit.empty()) return {};
   const Dataset& data = run.target.data();
   std::vector<double> outputs(data.all.size());
-  run.target.model().predict(run.target.model_parameters(run.fit), data.all, outputs);
+  Extrapolation extrapolation(run);
+  extrapolation.set_rows(data.all);
+  extrapolation.evaluate(run.target.model_parameters(run.fit));
+  extrapolation.draw(0, outputs);
+  if (last_error) carry_errors(data, run.target.layout().spin_up, outputs);
   for (double& output : outputs) output = data.target_scale.to_original(output);
   return outputs;
 }
 
-std::vector<double> linear_predictions(const Dataset& data) {
+std::vector<double> linear_predictions(const Dataset& data, bool last_error) {
   const Rows& train = data.train;
   const std::size_t inputs = train.inputs();
   if (train.size() <= inputs + 1) return {};
@@ -69,6 +96,7 @@ std::vector<double> linear_predictions(const Dataset& data) {
                               mean.back() - support::dot(slopes, mean.first(inputs)));
   for (std::size_t k = 0; k < inputs; ++k)
     support::add_scaled(slopes[k], data.all.input(k), outputs);
+  if (last_error) carry_errors(data, 0, outputs);
   for (double& output : outputs) output = data.target_scale.to_original(output);
   return outputs;
 }

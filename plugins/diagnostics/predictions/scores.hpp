@@ -21,8 +21,9 @@ struct Scores {
 Scores score(std::span<const double> predicted, std::span<const double> observed,
              std::span<const std::size_t> rows);
 
-// Each gives every row of Dataset::all in the target's own units, or nothing if it cannot.
-std::vector<double> deterministic_predictions(const Run& run);
-std::vector<double> linear_predictions(const Dataset& data);
+// Each gives every row of Dataset::all in the target's own units, or nothing if it cannot. With
+// `last_error` it also knows the error of the row before, as a model with correlated errors does.
+std::vector<double> deterministic_predictions(const Run& run, bool last_error);
+std::vector<double> linear_predictions(const Dataset& data, bool last_error);
 
 }  // namespace bann::predictions

@@ -65,6 +65,7 @@ Layout layout_of(size_t inputs, const std::vector<size_t>& hidden, Activation ac
   layout.linear = inputs + 1;
   layout.has_gradient = true;
   layout.has_curvature = true;
+  layout.interpolates = true;
   return layout;
 }
 
