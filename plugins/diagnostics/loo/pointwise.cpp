@@ -72,14 +72,12 @@ Table Pointwise::table(std::string name) const {
               .place = Table::Place::run_file,
               .columns = {"row", "elpd_loo", "pareto_k", "elpd_waic", "p_loo", "log_jacobian"}};
   for (std::size_t i = 0; i < loo.size(); ++i) {
-    table.rows.push_back(
-        {row[i], loo[i], pareto_k[i], waic[i], fitted[i] - loo[i], log_jacobian[i]});
+    table.rows.push_back({row[i], loo[i], pareto_k[i], waic[i], fitted[i] - loo[i], log_jacobian[i]});
   }
   return table;
 }
 
-Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo,
-                     double limit) {
+Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit) {
   // Beyond this share of the rows the draws are too few, or the model too loose, for the method.
   constexpr double few = 0.1;
   for (std::size_t i = 0; i < pareto_k.size(); ++i) {
