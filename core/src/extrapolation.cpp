@@ -13,6 +13,12 @@ namespace {
 /// A parabola over evenly spread inputs leaves its line at the edge at 3.9 times their residual for
 /// each deviation of the input. A model that is trusted may bend as fast.
 constexpr double steepest_bend = 4;
+/// A model's own slope at the edge is taken over this many deviations inside it.
+constexpr double secant_length = 0.5;
+/// In the line's residuals, how far one step's noise may carry a path beyond the training targets.
+/// Normal noise hardly ever goes so far; heavy tails, or noise that grows with the output,
+/// compound.
+constexpr double longest_stride = 4;
 /// As a share of an input's range: rounding must not put a training row outside.
 constexpr double slack = 1e-9;
 
@@ -71,13 +77,14 @@ void Extrapolation::hold_each_input() {
   for (std::size_t k = 0; k < rows_.inputs(); ++k) {
     const std::span<const double> x = rows_.input(k);
     const std::span<double> edge = edge_.edit_input(k);
+    const std::span<double> excesses = inner_.edit_input(k);
+    std::ranges::fill(excesses, 0);
     for (std::size_t i = 0; i < x.size(); ++i) {
       edge[i] = x[i];
       if (!outside(k, x[i])) continue;
       edge[i] = std::clamp(x[i], range.lowest[k], range.highest[k]);
-      const double excess = counted(k, x[i] - edge[i]);
-      rises_[i] += range.slopes[k] * excess;
-      distances_[i] = std::hypot(distances_[i], excess / range.deviation[k]);
+      excesses[i] = counted(k, x[i] - edge[i]);
+      distances_[i] = std::hypot(distances_[i], excesses[i] / range.deviation[k]);
     }
   }
 }
@@ -92,7 +99,7 @@ void Extrapolation::hold_jointly() {
       double& x = edge_.edit_input(k)[i];
       const double excess = beyond * (x - range.mean[k]);
       x -= excess;
-      rises_[i] += range.slopes[k] * excess;
+      inner_.edit_input(k)[i] += excess;
       distances_[i] = std::hypot(distances_[i], excess / range.deviation[k]);
     }
   }
@@ -104,8 +111,10 @@ void Extrapolation::set_rows(const Rows& rows, bool fed) {
   fed_ = fed;
   if (edge_.size() != rows.size() || edge_.inputs() != rows.inputs()) {
     edge_ = Rows(rows.size(), rows.inputs());
+    inner_ = Rows(rows.size(), rows.inputs());
   }
-  for (auto* values : {&distances_, &rises_, &reaches_, &outputs_, &edge_outputs_, &held_back_}) {
+  for (auto* values : {&distances_, &rises_, &reaches_, &outputs_, &edge_outputs_, &inner_outputs_,
+                       &scatters_, &held_back_}) {
     values->assign(rows.size(), 0);
   }
   hold_each_input();
@@ -116,7 +125,13 @@ void Extrapolation::set_rows(const Rows& rows, bool fed) {
   line_.assign(rows.size(), range.mean.back());
   for (std::size_t k = 0; k < rows.inputs(); ++k) {
     const std::span<const double> x = edge_.input(k);
-    for (std::size_t i = 0; i < x.size(); ++i) line_[i] += range.slopes[k] * (x[i] - range.mean[k]);
+    const std::span<double> inner = inner_.edit_input(k);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const double excess = inner[i];
+      line_[i] += range.slopes[k] * (x[i] - range.mean[k]);
+      rises_[i] += range.slopes[k] * excess;
+      inner[i] = excess == 0 ? x[i] : x[i] - (excess * secant_length / distances_[i]);
+    }
   }
   // Inside the edge an output may pass the training targets a little, as a sound fit's does.
   margins_.assign(rows.size(), range.residual);
@@ -131,11 +146,28 @@ void Extrapolation::set_rows(const Rows& rows, bool fed) {
   }
 }
 
+double Extrapolation::continued(std::size_t row, double held) {
+  const double rise = rises_[row];
+  const double own_rise =
+      (edge_outputs_[row] - inner_outputs_[row]) * distances_[row] / secant_length;
+  // Where a trusted model leaves the edge far from the line's way, the limits span the difference.
+  const double disputed = damped_ || !range_->measured ? 0 : trust_ * std::abs(own_rise - rise) / 2;
+  scatters_[row] = std::max(reaches_[row], disputed);
+  const double bend = steepest_bend * trust_ * scatters_[row];
+  // Any model may go on levelling off, if it had begun to inside the edge.
+  const double levelled = std::clamp(own_rise, std::min(rise, 0.0), std::max(rise, 0.0));
+  return std::clamp(outputs_[row], held + std::min(rise - bend, levelled),
+                    held + std::max(rise + bend, levelled));
+}
+
 void Extrapolation::evaluate(std::span<const double> parameters) {
   Model& model = run_->target.model();
   model.predict(parameters, rows_, outputs_);
   if (!model.layout().interpolates) return;
-  if (any_beyond_) model.predict(parameters, edge_, edge_outputs_);
+  if (any_beyond_) {
+    model.predict(parameters, edge_, edge_outputs_);
+    model.predict(parameters, inner_, inner_outputs_);
+  }
   const TrainingRange& range = *range_;
   const double lowest = range.lowest.back();
   const double highest = range.highest.back();
@@ -151,13 +183,24 @@ void Extrapolation::evaluate(std::span<const double> parameters) {
     const double doubt = std::min(1.0, std::abs(at_edge - held) / range.residual);
     held_back_[i] = doubt * (1 - trust_) * (line_[i] - held);
     any_held_ = any_held_ || held_back_[i] != 0;
-    const double bend = steepest_bend * trust_ * reaches_[i];
-    outputs_[i] = std::clamp(outputs_[i], held + rises_[i] - bend, held + rises_[i] + bend);
+    outputs_[i] = beyond ? continued(i, held) : held;
     if (fed_ || !range.measured) {
       const double line = line_[i] + rises_[i];
       outputs_[i] = std::clamp(outputs_[i], std::min(lowest - range.residual, line),
                                std::max(highest + range.residual, line));
     }
+  }
+}
+
+void Extrapolation::feed_back(std::span<const double> outputs, std::span<double> values) const {
+  const Scale& scale = run_->target.data().target_scale;
+  const double floor = scale.non_negative ? scale.to_model(0) : -HUGE_VAL;
+  const double stride =
+      run_->target.layout().interpolates ? longest_stride * range_->residual : HUGE_VAL;
+  for (std::size_t s = 0; s < values.size(); ++s) {
+    const double held = std::clamp(values[s], std::min(range_->lowest.back(), outputs[s]) - stride,
+                                   std::max(range_->highest.back(), outputs[s]) + stride);
+    values[s] = std::max(held, floor);
   }
 }
 
@@ -167,7 +210,7 @@ void Extrapolation::draw(double deviate, std::span<double> outputs) const {
   const double below = std::erfc(-deviate / std::numbers::sqrt2) / 2;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     outputs[i] +=
-        (deviate * reaches_[i]) + (held_back_[i] * (held_back_[i] > 0 ? below : 1 - below));
+        (deviate * scatters_[i]) + (held_back_[i] * (held_back_[i] > 0 ? below : 1 - below));
   }
 }
 

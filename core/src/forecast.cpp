@@ -223,9 +223,8 @@ class Forecaster {
     if (term.nearest == term.farthest) {
       // A column's lags share its transform, and differ only in their scaling.
       Values values = path.values[step - term.nearest];
-      const double floor = from.non_negative ? from.to_model(0) : -HUGE_VAL;
       for (double& value : values)
-        value = ((std::max(value, floor) * from.spread) + from.centre - to.centre) / to.spread;
+        value = ((value * from.spread) + from.centre - to.centre) / to.spread;
       return values;
     }
     Values sums(predictive_.samples());
@@ -275,6 +274,7 @@ class Forecaster {
       for (std::size_t p = 0; p < active.size(); ++p) {
         if (request_.ahead > 1 ? step == request_.ahead : step > 0)
           record(*active[p], inputs[p], step);
+        extrapolation_.feed_back(active[p]->outputs[step], active[p]->values[step]);
       }
     }
     for (Path& path : paths) path = {};
@@ -286,8 +286,6 @@ class Forecaster {
     check_interrupt();
     const Values probabilities = predictive_.probabilities(std::max<std::size_t>(step, 1) - 1);
     const Values deviates = predictive_.deviates(std::max<std::size_t>(step, 1) - 1);
-    const Scale& scale = data_.target_scale;
-    const double floor = scale.non_negative ? scale.to_model(0) : -HUGE_VAL;
     const bool varies = std::ranges::any_of(inputs, [](const std::vector<Values>& own) {
       return std::ranges::any_of(own, [](const Values& x) { return x.size() > 1; });
     });
@@ -323,8 +321,8 @@ class Forecaster {
         path.strayed[s] = step > 0 && (extrapolation_.outside(p) || (fed_ && path.strayed[s]));
         if (pairs.follows()[(2 * p) + 1] == 0) continue;
         paired_outputs[2 * p] = path.outputs[step - 1][s];
-        earlier[2 * p] = hidden(path, step - 1) ? std::max(path.values[step - 1][s], floor)
-                                                : target_[path.rows[step - 1]];
+        earlier[2 * p] =
+            hidden(path, step - 1) ? path.values[step - 1][s] : target_[path.rows[step - 1]];
       }
       if (step == 0) continue;
       run_.target.likelihood().quantiles(predictive_.likelihood_parameters(s), pairs,

@@ -6,6 +6,7 @@
 
 #include "bann/forecast.hpp"
 #include "bann/support/statistics.hpp"
+#include "data/series.hpp"
 #include "helpers.hpp"
 
 using namespace bann;
@@ -68,20 +69,23 @@ struct Sample : test::Folder {
 }  // namespace
 
 BOOST_FIXTURE_TEST_CASE(a_network_goes_on_along_the_line_with_wider_limits, Sample) {
-  const auto rows = predict(network("inputs = 'x'", {0.5, 0, 4, 0}), "x,y\n0.9,\n1,\n3,\n-2,\n");
+  const auto rows = predict(network("inputs = 'x'", {0.1, 0, 21, 0}), "x,y\n0.9,\n1,\n3,\n-2,\n");
   for (const std::size_t i : {0, 1}) {
     const Prediction& p = rows.at(i).prediction;
-    BOOST_TEST(p.mean == 4 * std::tanh(i == 0 ? 0.45 : 0.5), tolerance(1e-12));
+    BOOST_TEST(p.mean == 21 * std::tanh(i == 0 ? 0.09 : 0.1), tolerance(1e-12));
     BOOST_TEST(p.upper - p.lower == 2 * z975 * 0.2, tolerance(1e-3));
     BOOST_TEST(!p.outside_range());
   }
   const Prediction& far = rows.at(2).prediction;
   BOOST_TEST(far.outside_range());
-  BOOST_TEST(far.mean == (4 * std::tanh(0.5)) + (2 * 2), tolerance(1e-5));
-  BOOST_TEST(rows.at(3).prediction.mean == -(4 * std::tanh(0.5)) - 2, tolerance(1e-5));
+  BOOST_TEST(far.mean == (21 * std::tanh(0.1)) + (2 * 2), tolerance(1e-5));
+  BOOST_TEST(rows.at(3).prediction.mean == -(21 * std::tanh(0.1)) - 2, tolerance(1e-5));
   // Twice the residual for each deviation of x. The 2,000 deviates leave an error of 2%.
   const double scatter = 2 * 0.2 * 2 / 0.5845;
   BOOST_TEST(far.upper - far.lower == 2 * z975 * std::hypot(0.2, scatter), tolerance(0.08));
+
+  const Run level = network("inputs = 'x'", {20, 0, 1, 0});
+  BOOST_TEST(predict(level, "x,y\n3,\n").at(0).prediction.mean == 1, tolerance(1e-6));
 }
 
 BOOST_FIXTURE_TEST_CASE(a_model_that_beat_the_line_may_bend_and_a_linear_one_is_left_alone,
@@ -184,4 +188,14 @@ BOOST_FIXTURE_TEST_CASE(correlated_errors_never_read_a_target_that_is_not_yet_kn
   data->recipe.set("lead", 2);
   BOOST_TEST(std::abs(predict(fixed, rows).at(1).prediction.mean) < 1e-9);
   BOOST_TEST(std::abs(Predictive(fixed).predict(data->all).at(1).mean) < 1e-9);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_table_is_a_series_only_to_a_model_that_carries_a_state, Sample) {
+  write("s.csv", "x,y\n1,1\n2,3\n3,\n4,2\n5,4\n");
+  run("model = 'linear'", "", {1, 0}, 1);
+  const auto series = as_series(data);
+  BOOST_TEST(data->train.follows() == (Values{0, 0, 0, 0}), boost::test_tools::per_element());
+  BOOST_TEST(series->train.follows() == (Values{0, 1, 0, 1}), boost::test_tools::per_element());
+  BOOST_TEST(series->train.unbroken()->rows.size() == 5);
+  BOOST_TEST(as_series(series) == series);
 }

@@ -65,17 +65,20 @@ bool counts_steps(const Recipe& recipe, const Value& data) {
          });
 }
 
-Dataset as_series(Dataset data) {
+std::shared_ptr<const Dataset> as_series(std::shared_ptr<const Dataset> table) {
+  if (table->recipe.empty() || table->all.size() == 0 || !table->persistence.empty()) return table;
+  // The model may refer to the table that it was made with.
+  const auto both = std::make_shared<std::pair<Dataset, decltype(table)>>(*table, table);
+  Dataset& data = both->first;
   data.all = data.all.slice(0, data.all.size());
-  for (std::size_t i = 1; i < data.all.size(); ++i) {
-    data.all.edit_follows()[i] = data.row_numbers[i] == data.row_numbers[i - 1] + 1 ? 1 : 0;
-  }
-  data.train = data.all.select(data.indices(Split::train));
   data.persistence.assign(data.all.size(), NAN);
   for (std::size_t i = 1; i < data.all.size(); ++i) {
-    if (data.all.follows()[i] != 0) data.persistence[i] = data.observed[i - 1];
+    if (data.row_numbers[i] != data.row_numbers[i - 1] + 1) continue;
+    data.all.edit_follows()[i] = 1;
+    data.persistence[i] = data.observed[i - 1];
   }
-  return data;
+  data.train = data.all.select(data.indices(Split::train));
+  return {both, &data};
 }
 
 TimeStep target_step(const Value& recipe) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,8 +17,8 @@ namespace bann {
 /// table without dates has no order: it may have been sorted by its target.
 bool counts_steps(const Recipe& recipe, const Value& data);
 
-/// For a model that carries a state, to which any table is a series.
-Dataset as_series(Dataset data);
+/// For a model that carries a state, to which any table is a series. Keeps `table` alive.
+std::shared_ptr<const Dataset> as_series(std::shared_ptr<const Dataset> table);
 
 /// The usual interval between the target's values in training, from Dataset::recipe.
 TimeStep target_step(const Value& recipe);

@@ -68,12 +68,12 @@ Table prediction_table(const Run& run, std::span<const Prediction> predictions) 
               "Predictions",
               Table::Place::run_file,
               {"row", "date", "split", "observed", "mean", "median", "lower", "upper", "mean_lower",
-               "mean_upper", "outside_range"}};
+               "mean_upper", "outside_range", "log_density"}};
   for (std::size_t i = run.target.layout().spin_up; i < predictions.size(); ++i) {
     const Prediction& p = predictions[i];
     table.rows.push_back({std::to_string(data.row_numbers[i]), data.date(i), name_of(data.split[i]),
                           data.observed[i], p.mean, p.median, p.lower, p.upper, p.mean_lower,
-                          p.mean_upper, p.outside_range() ? "true" : "false"});
+                          p.mean_upper, p.outside_range() ? "true" : "false", p.log_density});
   }
   return table;
 }
