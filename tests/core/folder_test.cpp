@@ -166,7 +166,8 @@ BOOST_AUTO_TEST_CASE(damage_is_named_by_report_and_rebuilt_by_run) {
   bool cut = false;
   for (const std::string name :
        {"predictions.csv", "predictions.csv", "loo_pointwise.csv", "loo_pointwise.csv", "run.json",
-        "draws.zarr", "draws.zarr/sample_stats/lp/c.1.0", "draws.zarr/zarr.json",
+        "run.json", "draws.zarr/posterior/zarr.json", "draws.zarr",
+        "draws.zarr/sample_stats/lp/c.1.0", "draws.zarr/zarr.json",
         "draws.zarr/log_likelihood/y/c.0.0.0", "draws.zarr/observed_data/y/c.0"}) {
     BOOST_TEST_CONTEXT(name) {
       const std::string file = "out/runs/scale-1.0/" + name;

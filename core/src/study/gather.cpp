@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <limits>
 #include <set>
 
@@ -35,6 +36,9 @@ StoredRun read_run(const std::string& directory, const Value& planned) {
   for (const auto& key : planned["swept"].keys())
     run.swept.emplace_back(key, planned["swept"][key].text());
   std::optional<RunRecord> record = read_record(run.directory);
+  if (!record && std::filesystem::exists(store_path(run.directory))) {
+    fail_damaged(record_path(run.directory));
+  }
   // What was stored for other settings is never mixed in.
   if (!record || record->key != planned["key"].text()) return run;
   run.status = record->status;
