@@ -128,6 +128,40 @@ BOOST_AUTO_TEST_CASE(differences_are_paired_by_replicate) {
   BOOST_TEST(std::stod(row.at("difference_lower")) == 2 - (t / std::sqrt(3)), tolerance(1e-9));
 }
 
+BOOST_AUTO_TEST_CASE(evidence_stored_without_a_jacobian_is_shown_only_on_one_scale) {
+  const test::Folder folder;
+  Study study{folder.path(), "study"};
+  study.runs = {run_of("a", 1, 1), run_of("b", 1, 2)};
+  for (StoredRun& run : study.runs) run.evidence = {{"e", "e", 123.5, 0.1, true}};
+  page_of(study);
+  BOOST_TEST(contains(read_file(folder / "comparison.csv"), "123.5"));
+
+  study.runs[1].settings = Value::parse("data.transform.y = 'log'");
+  study.runs[1].training_hash = "other";
+  const std::string page = page_of(study);
+  BOOST_TEST(!contains(read_file(folder / "comparison.csv"), "123.5"));
+  BOOST_TEST(page.find("123.5") > page.find("<section id=\"runs\">"));
+}
+
+BOOST_AUTO_TEST_CASE(a_loss_to_a_baseline_is_said_first) {
+  const test::Folder folder;
+  Study study{folder.path(), "study"};
+  study.runs = {run_of("a", 1, 1)};
+  auto& findings = study.runs[0].findings;
+  findings[0].headlines = {"The model loses to persistence. On 9 test rows."};
+  findings.insert(findings.begin(), {.headlines = {"The chains agree."}});
+  BOOST_TEST(contains(page_of(study), "<p class=lead>The model loses to persistence.</p>"));
+
+  study.runs.push_back(run_of("b", 1, 2));
+  for (const std::string chosen : {"a1", "b1"}) {
+    study.comparison = {{.headlines = {"One is selected."},
+                         .tables = {{.columns = {"run", "selected"}, .rows = {{chosen, "true"}}}}}};
+    const std::string page = page_of(study);
+    BOOST_TEST(contains(page, "In a1: The model loses to persistence."));
+    BOOST_TEST(contains(page, "<p class=lead>In a1") == (chosen == "a1"));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_large_study_draws_the_runs_that_matter) {
   const test::Folder folder;
   Study study{folder.path(), "study"};

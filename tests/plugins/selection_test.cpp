@@ -100,15 +100,46 @@ BOOST_AUTO_TEST_CASE(prior_odds_weigh_the_probabilities) {
   BOOST_TEST(contains(wrong.findings.warnings.at(0), "3 values for 2 models"));
 }
 
-BOOST_AUTO_TEST_CASE(doubtful_rankings_say_so) {
+BOOST_AUTO_TEST_CASE(nothing_is_selected_while_a_rival_is_not_done) {
+  for (const std::string status : {"failed", "unfinished"}) {
+    Study study;
+    const auto runs = add_sizes(study, {-9, 0, 1}, 0.01, "", "data.file = 'a'");
+    runs[2] = {.name = "3", .swept = runs[2].swept, .settings = runs[2].settings, .status = status};
+    runs[2].settings.entry("data").set("transform", Value::table().set("y", "log"));
+    const Compared result = compare(study);
+    BOOST_TEST(result.selected.empty());
+    BOOST_TEST(contains(result.findings.headlines.at(0), "selects nothing"));
+    BOOST_TEST(contains(result.rows.at("2").at("note"), status));
+    BOOST_TEST(result.rows.at("2").at("probability").empty());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_unreliable_estimate_voids_the_ranking_unless_its_model_cannot_win) {
+  const auto with = [](std::size_t unreliable, double estimate, double mean_log_likelihood) {
+    Study study;
+    StoredRun& run = add_sizes(study, {-50, 0, 1})[unreliable];
+    run.evidence[0] = {"e", "e", estimate, 0.01, false};
+    run.summary.emplace_back("mean_log_likelihood", mean_log_likelihood);
+    return compare(study);
+  };
+  BOOST_TEST(with(0, -50, -40).selected == "2");
+  BOOST_TEST(with(0, -50, -40).findings.warnings.empty());
+  for (const Compared& result :
+       {with(0, -50, 10), with(0, 0, -40), with(1, 0, 10), with(2, 1, 10), with(2, NAN, 10)}) {
+    BOOST_TEST(result.selected.empty());
+    BOOST_TEST(result.rows.at("2").at("probability").empty());
+    BOOST_TEST(contains(result.findings.warnings.at(0), "failed its own checks"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(scales_are_ranked_in_the_targets_own_units) {
   Study study;
-  const auto runs = add_sizes(study, {-9, 0, 1});
-  runs[0].evidence[0].reliable = false;
-  runs[2] = {.name = "3", .swept = runs[2].swept, .settings = runs[2].settings, .status = "failed"};
+  const auto runs = add_sizes(study, {289, 131});
+  runs[0].summary.emplace_back("log_jacobian", -667);
+  runs[1].summary.emplace_back("log_jacobian", -408);
   const Compared result = compare(study);
-  BOOST_TEST(contains(result.findings.headlines.at(0), "unreliable here and incomplete"));
-  BOOST_TEST(result.rows.at("1").at("note") == "unreliable");
-  BOOST_TEST(result.findings.warnings.size() == 2);
+  BOOST_TEST(result.selected == "2");
+  BOOST_TEST(result.number("1", "log_bayes_factor") == 101);
 }
 
 BOOST_AUTO_TEST_CASE(different_training_targets_are_never_ranked_together) {

@@ -17,14 +17,15 @@ std::vector<std::string> all_of(const std::vector<Findings>& findings) {
   return lines;
 }
 
+bool loses(const StoredRun* run) { return !loss_to_baseline(*run).empty(); }
+
 /// One line for the runs of a sweep that lose, in the words of a selected one if there is any.
-std::string losses_in(const Study& study) {
+std::string losses_in(const Study& study, const std::vector<const StoredRun*>& selected) {
   std::vector<const StoredRun*> losers;
   for (const StoredRun& run : study.runs) {
-    if (!loss_to_baseline(run).empty()) losers.push_back(&run);
+    if (loses(&run)) losers.push_back(&run);
   }
   if (losers.empty()) return "";
-  const std::vector<const StoredRun*> selected = selected_runs(study);
   std::ranges::stable_partition(
       losers, [&](const StoredRun* run) { return std::ranges::count(selected, run) > 0; });
   std::string line = fmt::format("In {}: {}", losers[0]->name, loss_to_baseline(*losers[0]));
@@ -57,7 +58,8 @@ std::vector<const StoredRun*> selected_runs(const Study& study) {
 std::string loss_to_baseline(const StoredRun& run) {
   for (const Findings& findings : run.findings) {
     const bool scores = std::ranges::count(findings.tables, "metrics", &Table::name) > 0;
-    if (scores && findings.headlines.size() > 1) return findings.headlines.front();
+    if (!scores || findings.headlines.empty()) continue;
+    if (findings.headlines[0].find(" loses to ") != std::string::npos) return findings.headlines[0];
   }
   return "";
 }
@@ -74,8 +76,13 @@ std::vector<std::string> headlines_of(const Study& study) {
   if (study.runs.size() == 1) {
     const std::vector<std::string> own = headlines_of(study.runs[0]);
     lines.insert(lines.begin(), own.begin(), own.end());
-  } else if (std::string losses = losses_in(study); !losses.empty()) {
-    lines.insert(lines.begin(), std::move(losses));
+    return lines;
+  }
+  const std::vector<const StoredRun*> selected = selected_runs(study);
+  // That a rejected model loses is no part of the answer.
+  const bool first = selected.empty() || std::ranges::any_of(selected, loses);
+  if (std::string losses = losses_in(study, selected); !losses.empty()) {
+    lines.insert(first ? lines.begin() : lines.end(), std::move(losses));
   }
   return lines;
 }

@@ -84,6 +84,7 @@ Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p
     if (!(pareto_k[i] > limit)) continue;
     ++rows;
     nats += p_loo[i];
+    variance += p_loo[i] * p_loo[i];
   }
   matters = !(nats <= small_difference) || rows > few * pareto_k.size();
 }

@@ -29,8 +29,10 @@ struct Untrusted {
   std::size_t rows = 0;
   /// What leaving them out took from the elpd. Too little is taken, perhaps by as much again.
   double nats = 0;
+  double variance = 0;   ///< of that guess, if each row's part is as unsure as it is large
   bool matters = false;  ///< sound networks have a few such rows, which barely move the sum
 
+  Untrusted() = default;
   Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit);
 };
 

@@ -38,8 +38,7 @@ std::optional<Entry> read_entry(const StoredRun& run, const std::string& file) {
   entry.p_loo = sum_of(columns["p_loo"]);
   columns["p_loo"].resize(rows, 1);  // If it was not stored: a row with a high k has about this.
   if (const double draws = run.number("draws"); draws > 0) {
-    const Untrusted untrusted(columns["pareto_k"], columns["p_loo"], support::pareto_limit(draws));
-    entry.optimism = untrusted.matters ? untrusted.nats : 0;
+    entry.untrusted = {columns["pareto_k"], columns["p_loo"], support::pareto_limit(draws)};
   }
   return entry;
 }
@@ -64,19 +63,23 @@ Total lead(const Entry& a, const Entry& b) {
 
 support::Doubt doubt_between(const Entry& ahead, const Entry& behind) {
   const Total margin = lead(ahead, behind);
-  const auto moves = [&](double shift, double widening) {
-    const double other = support::normal_cdf((margin.sum + shift) / (widening * margin.error));
+  const auto moves = [&](double shift, double variance) {
+    const double other = support::normal_cdf((margin.sum + shift) / std::sqrt(variance));
     return std::abs(other - margin.probability_positive()) > support::probability_tolerance;
   };
+  const double variance = margin.error * margin.error;
   // Neighbours give away the error of a row that is left out, so each parameter is charged 1 where
   // it costs the inflation; and the rows' differences are not independent.
   const double factor = support::inflation(ahead.errors, behind.errors, margin.sum - small_difference);
-  if (moves((factor - 1) * (behind.p_loo - ahead.p_loo), std::sqrt(factor))) {
+  if (moves((factor - 1) * (behind.p_loo - ahead.p_loo), factor * variance)) {
     return support::persistent_errors(factor);
   }
-  const bool flatters_leader = moves(-ahead.optimism, 1);
-  if (flatters_leader || moves(behind.optimism, 1)) {
-    return unreliable("rows with a high Pareto k flatter " + (flatters_leader ? ahead : behind).name);
+  const Untrusted& first = ahead.untrusted;
+  const Untrusted& second = behind.untrusted;
+  if ((first.matters || second.matters) &&
+      moves(second.nats - first.nats, variance + first.variance + second.variance)) {
+    return unreliable("rows with a high Pareto k flatter " +
+                      (first.nats > second.nats ? ahead : behind).name);
   }
   return {};
 }

@@ -27,7 +27,7 @@ struct Standings {
     std::vector<double> rows;  ///< each one's elpd, in the target's own units where they are known
     double elpd = 0;
     double p_loo = 0;
-    double optimism = 0;  ///< Untrusted::nats, if that matters
+    Untrusted untrusted;
     support::Errors errors;
   };
 

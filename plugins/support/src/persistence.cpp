@@ -42,18 +42,27 @@ class Autocorrelation {
     return dot(all.subspan(lag), all.first(all.size() - lag)) / squares_;
   }
 
+  /// At lag 1, less the bias of a short series (Kendall 1954), and within what its length can show.
+  double first_unbiased() const {
+    const auto count = static_cast<double>(values_.size());
+    const double first = (*this)(1);
+    return std::clamp(first + ((1 + (3 * first)) / count), 0.0, 1 - (1 / count));
+  }
+
  private:
   std::vector<double> values_;
   double squares_;
 };
 
-/// Sums over lags until a term is not positive, beyond which the terms are mostly noise.
+/// 1 + 2 Σ term(k), until a term is not positive, beyond which the terms are mostly noise. A record
+/// of few autocorrelation times gives far too little, so the sum is at least that of a geometric
+/// series from `first`.
 template <class Term>
-double two_sided_sum(Term term) {
+double two_sided_sum(Term term, double first) {
   double sum = 1;
   for (std::size_t lag = 1;; ++lag) {
     const double next = term(lag);
-    if (!(next > 0)) return sum;
+    if (!(next > 0)) return std::max(sum, (1 + first) / (1 - first));
     sum += 2 * next;
   }
 }
@@ -92,11 +101,13 @@ bool persists(std::span<const double> values) {
 double inflation(std::span<const double> a, std::span<const double> b) {
   const Autocorrelation first(a);
   const Autocorrelation second(b);
-  return two_sided_sum([&](std::size_t lag) { return std::max(first(lag), 0.0) * second(lag); });
+  return two_sided_sum([&](std::size_t lag) { return std::max(first(lag), 0.0) * second(lag); },
+ first.first_unbiased() * second.first_unbiased());
 }
 
 double autocorrelation_time(std::span<const double> values) {
-  return two_sided_sum(Autocorrelation(values));
+  const Autocorrelation correlation(values);
+  return two_sided_sum(correlation, correlation.first_unbiased());
 }
 
 Errors errors_of(const Run& run) {
