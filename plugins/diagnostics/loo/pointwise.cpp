@@ -78,15 +78,18 @@ Table Pointwise::table(std::string name) const {
 }
 
 Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit) {
-  // Beyond this share of the rows the draws are too few, or the model too loose, for the method.
-  constexpr double few = 0.1;
+  // On 40 to 80 rows of a network's own data, each of these is passed in at most 2 runs of 100.
+  constexpr double most_nats = 6;
+  constexpr double largest_share = 0.25;
+  constexpr double largest_k = 1.5;
   for (std::size_t i = 0; i < pareto_k.size(); ++i) {
     if (!(pareto_k[i] > limit)) continue;
     ++rows;
     nats += p_loo[i];
     variance += p_loo[i] * p_loo[i];
+    matters = matters || pareto_k[i] > largest_k;
   }
-  matters = !(nats <= small_difference) || rows > few * pareto_k.size();
+  matters = matters || !(nats <= most_nats) || rows > largest_share * pareto_k.size();
 }
 
 Pointwise leave_one_out(const Run& run, std::vector<double>* stored) {

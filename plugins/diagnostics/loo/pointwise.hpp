@@ -36,9 +36,6 @@ struct Untrusted {
   Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit);
 };
 
-/// Differences in elpd below this are too small to act on (Sivula et al. 2020).
-inline constexpr double small_difference = 4;
-
 /// If `stored` is given, it is filled with the log likelihoods: draw after draw, rows fastest.
 Pointwise leave_one_out(const Run& run, std::vector<double>* stored = nullptr);
 

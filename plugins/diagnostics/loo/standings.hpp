@@ -11,6 +11,9 @@
 
 namespace bann {
 
+/// Differences in elpd below this are too small to act on (Sivula et al. 2020).
+inline constexpr double small_difference = 4;
+
 /// A sum over the rows, with the error that comes of their being a sample.
 struct Total {
   double sum;

@@ -21,6 +21,7 @@ using Entry = Ranking::Entry;
 using Rankings = std::vector<const Ranking*>;
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 constexpr const char* own_name = "selection";
+constexpr const char* selects_nothing = " selects nothing: ";
 constexpr double weak = 1;  // the log Bayes factor below which a difference is not worth a mention
 
 const char* strength(double log_bayes_factor) {
@@ -104,7 +105,7 @@ void tell(const Rankings& replicates, Findings& findings) {
   }
   if (decided == 0) {
     findings.headlines.push_back(
-        fmt::format("{} selects nothing: {}.", subject_of(first), doubt->note));
+        fmt::format("{}{}{}.", subject_of(first), selects_nothing, doubt->note));
     return;
   }
   std::vector<std::string> flags;
@@ -221,6 +222,10 @@ class Selection final : public Diagnostic {
             "These runs were stored without their errors, so nothing checks whether those persist.");
       }
     }
+    // Only so many are shown, and those that select must be among them.
+    std::ranges::stable_partition(findings.headlines, [](const std::string& line) {
+      return line.find(selects_nothing) == std::string::npos;
+    });
     support::shorten(findings.headlines, 12, "selection.csv");
     support::shorten(findings.warnings, 8, "evidence.csv");
     findings.tables.push_back(std::move(table));
