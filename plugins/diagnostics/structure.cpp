@@ -328,6 +328,7 @@ BANN_PLUGIN(registry) {
           "other samplers' runs. A node counts if it joins an input to the output. For "
           "`reversible-jump`, log_bayes_factor is the log of posterior odds over prior odds "
           "against the most probable size. It is empty for a size never visited, and reliable if "
-          "the draws arrive at that size 30 times and its error is under 0.3. No probability is given where persistent errors would double a gain in fit.",
+          "the draws arrive at that size 30 times and its error is under 0.3. No probability is "
+          "given where persistent errors would double a gain in fit.",
   });
 }

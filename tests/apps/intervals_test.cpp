@@ -9,6 +9,7 @@
 #include "bann/support/statistics.hpp"
 #include "bann/text.hpp"
 #include "helpers.hpp"
+#include "report/report.hpp"
 
 using namespace bann;
 using Vector = std::vector<double>;
@@ -141,9 +142,13 @@ BOOST_AUTO_TEST_CASE(replicates_on_the_same_test_rows_count_their_chance) {
       std::stod(rows.at(1).at("difference_upper")) - std::stod(rows.at(1).at("difference"));
   BOOST_TEST(paired < found / 3);
 
+  for (const auto& row : test::parse_csv(read_file(folder / "out/comparison.csv"))) {
+    if (row.at("quantity").starts_with("test ")) BOOST_TEST(!row.at("lower").empty());
+  }
+
   // Without the rows there is no interval, rather than one of Monte Carlo noise.
+  const Study study = gather_study(folder / "out");
   std::filesystem::resize_file(folder / "out/runs/inputs-x/predictions.csv", 1000);
-  test::bann({"report", "out"}, folder.path());
-  const auto damaged = rmse_rows().at(0);
-  BOOST_TEST((damaged.at("upper").empty() || damaged.at("replicates") == "2"));
+  app::write_report(study);
+  BOOST_TEST(rmse_rows().at(0).at("upper").empty());
 }

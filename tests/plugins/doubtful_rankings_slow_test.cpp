@@ -3,10 +3,10 @@
 
 #include <boost/test/unit_test.hpp>
 #include <cmath>
-#include <filesystem>
 #include <functional>
 #include <numbers>
 
+#include "bann/diagnostic.hpp"
 #include "bann/support/persistence.hpp"
 #include "bann/text.hpp"
 #include "helpers.hpp"
@@ -68,14 +68,15 @@ struct Trial : test::Folder {
   }
   std::string selected() const {
     std::string runs;
-    for (const auto& row : table("selection")) runs += row.at("selected") == "true" ? row.at("run") : "";
+    for (const auto& row : table("selection"))
+      runs += row.at("selected") == "true" ? row.at("run") : "";
     return runs;
   }
   void expect_nothing_decided(const std::string& note) const {
     BOOST_TEST(selected().empty());
-    for (const auto& [name, column] :
-         {std::pair("selection", "probability"), {"loo_ranking", "probability_better"},
-          {"loo_ranking", "stacking_weight"}}) {
+    for (const auto& [name, column] : {std::pair("selection", "probability"),
+                                       {"loo_ranking", "probability_better"},
+                                       {"loo_ranking", "stacking_weight"}}) {
       BOOST_TEST(!table(name).empty());
       for (const auto& row : table(name)) {
         BOOST_TEST(row.at(column).empty());
@@ -124,7 +125,8 @@ BOOST_AUTO_TEST_CASE(persistent_errors_do_not_inflate_the_gain_from_a_white_inpu
 }
 
 BOOST_AUTO_TEST_CASE(persistence_that_the_winner_models_is_no_fault) {
-  Trial({.errors = 0.99}, linear + "sweep = { 'likelihood.method' = ['gaussian', 'heteroscedastic-ar1'] }")
+  Trial({.errors = 0.99},
+        linear + "sweep = { 'likelihood.method' = ['gaussian', 'heteroscedastic-ar1'] }")
       .expect_chosen("likelihood-heteroscedastic-ar1");
 }
 
@@ -162,15 +164,18 @@ BOOST_AUTO_TEST_CASE(nothing_is_decided_until_every_shard_has_run) {
 }
 
 BOOST_AUTO_TEST_CASE(a_pointwise_table_that_is_cut_short_is_not_ranked) {
-  Trial trial({.inputs = 0}, linear + "sweep = { 'data.inputs' = [['b'], ['a'], ['c']] }");
+  const Trial trial({.inputs = 0}, linear + "sweep = { 'data.inputs' = [['b'], ['a'], ['c']] }");
+  const Study study = gather_study(trial / "out");
   const std::string file = trial / "out/runs/inputs-a/loo_pointwise.csv";
   const std::string whole = read_file(file);
   for (const std::size_t length : {whole.size() - 3, whole.find('\n', 1000) + 1, std::size_t{0}}) {
     write_file(file, whole.substr(0, length));
-    trial.report();
-    BOOST_TEST(contains(trial.summary, "Leave-one-out favours nothing"), trial.summary);
-    BOOST_TEST(trial.table("loo_ranking").size() == 3);
-    for (const auto& row : trial.table("loo_ranking")) BOOST_TEST(row.at("rank").empty());
+    const Findings findings =
+        test::registry().create<Diagnostic>("loo", NoContext{})->compare(study);
+    BOOST_TEST(contains(findings.warnings.at(0), "inputs-a/loo_pointwise.csv is missing or cut"));
+    const auto rows = test::parse_csv(csv_text(findings.tables.at(0)));
+    BOOST_TEST(rows.size() == 3);
+    for (const auto& row : rows) BOOST_TEST(row.at("rank").empty());
   }
 }
 
@@ -196,7 +201,9 @@ BOOST_AUTO_TEST_CASE(transforms_are_ranked_in_the_targets_own_units) {
   BOOST_TEST(best.at("elpd_loo").empty());
 
   const auto evidence = trial.table("evidence");
-  const auto own = [&](std::size_t i) { return std::stod(evidence.at(i).at("log_evidence_own_units")); };
+  const auto own = [&](std::size_t i) {
+    return std::stod(evidence.at(i).at("log_evidence_own_units"));
+  };
   BOOST_TEST(std::stod(trial.table("selection").at(1).at("log_bayes_factor")) == own(1) - own(0),
              boost::test_tools::tolerance(1e-9));
   BOOST_TEST(contains(trial.summary, fmt::format("{:.2f}", own(1))));
@@ -224,11 +231,27 @@ BOOST_AUTO_TEST_CASE(leave_one_out_seldom_warns_on_a_networks_own_data) {
     init = { method = "levenberg-marquardt", starts = 4 }
     diagnostics = [{ method = "loo" }, { method = "predictions", enabled = false },
                    { method = "importance", enabled = false }])");
-  const Study study = run_study(Experiment::read(file), {.directory = folder / "out", .threads = 1});
+  const Study study =
+      run_study(Experiment::read(file), {.directory = folder / "out", .threads = 1});
   int warned = 0;
   for (const StoredRun& run : study.runs) {
     BOOST_TEST_REQUIRE(run.done());
     warned += std::ranges::find(run.findings, "loo", &Findings::source)->warnings.empty() ? 0 : 1;
   }
   BOOST_TEST(warned <= 1);
+}
+
+BOOST_AUTO_TEST_CASE(leave_one_out_warns_of_a_row_that_holds_the_fit) {
+  const test::Folder folder;
+  Rng rng(1, 0, 0, "rows");
+  Table table{.columns = {"x", "y"}, .rows = {{40.0, -10.0}}};
+  for (int i = 0; i < 99; ++i) {
+    const double x = rng.normal();
+    table.rows.push_back({x, x + rng.normal()});
+  }
+  const Run run = test::sample("model = 'linear'\ndata.target = 'y'\ndata.file = " +
+                               Value(folder.write("f.csv", csv_text(table))).toml());
+  const Findings findings =
+      test::registry().create<Diagnostic>("loo", NoContext{})->diagnose(run, rng);
+  BOOST_TEST(contains(findings.warnings.at(0), "too optimistic"));
 }

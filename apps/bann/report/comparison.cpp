@@ -29,11 +29,10 @@ struct Metric {
   double lowest = -infinity;
   double highest = infinity;
 };
-constexpr std::array metrics{Metric{" RMSE", "rmse", "measured", 0},
-                             Metric{" CE", "ce", "measured", -infinity, 1},
-                             Metric{" 95% coverage", "coverage95", "measured", 0, 1},
-                             Metric{" log predictive", "log_predictive"},
-                             Metric{" RMSE (true values)", "rmse", "true", 0}};
+constexpr std::array metrics{
+    Metric{" RMSE", "rmse", "measured", 0}, Metric{" CE", "ce", "measured", -infinity, 1},
+    Metric{" 95% coverage", "coverage95", "measured", 0, 1},
+    Metric{" log predictive", "log_predictive"}, Metric{" RMSE (true values)", "rmse", "true", 0}};
 
 /// Null for a quantity that is none of them.
 const Metric* metric_of(std::string_view quantity) {
@@ -63,7 +62,8 @@ Mean mean_less(const Setting& setting, const std::string& quantity, const Settin
   if (!setting.measured.contains(quantity)) return {};
   if (other != nullptr && !other->measured.contains(quantity)) return {};
   const bool estimates_skill = metric_of(quantity) != nullptr || quantity.starts_with("elpd");
-  const bool of_training_targets = quantity.starts_with("log evidence") || quantity.starts_with("elpd");
+  const bool of_training_targets =
+      quantity.starts_with("log evidence") || quantity.starts_with("elpd");
   std::vector<Replicate> replicates;
   std::vector<double> values;
   for (const auto& [number, value] : setting.measured.at(quantity)) {
@@ -281,7 +281,8 @@ std::vector<Score> prediction_scores(const StoredRun& run) {
                text_in(*table, cells, "split") == split &&
                text_in(*table, cells, "against") == metric.against;
       });
-      const double value = row == table->rows.end() ? not_a_number : number_in(*table, *row, metric.column);
+      const double value =
+          row == table->rows.end() ? not_a_number : number_in(*table, *row, metric.column);
       if (!std::isnan(value)) scores.push_back({split + std::string(metric.name), value});
     }
     if (!scores.empty()) return scores;
@@ -330,11 +331,11 @@ Comparison compare_settings(const Study& study) {
   findings.tables.push_back(means_table(settings, costs, "Cost and efficiency", replicated));
   const std::string spread =
       replicated ? " Dots are means over the replicates, and bars their range." : "";
-  findings.notes.push_back(
-      fmt::format("Cells are {}± the half-width of a 95% interval. For scores of predictions it "
-                  "counts the chance in the scored rows, and differences are paired by row.{}",
-                  replicated ? "means over the replicates, " : "",
-                  replicated ? " For the rest it counts only what varies between replicates." : ""));
+  findings.notes.push_back(fmt::format(
+      "Cells are {}± the half-width of a 95% interval. For scores of predictions it "
+      "counts the chance in the scored rows, and differences are paired by row.{}",
+      replicated ? "means over the replicates, " : "",
+      replicated ? " For the rest it counts only what varies between replicates." : ""));
   if (scales_differ && !own_units) {
     findings.notes.emplace_back(
         "Evidence and elpd are left out, since these runs stored them on different scales.");
@@ -348,7 +349,8 @@ Comparison compare_settings(const Study& study) {
     }
     add_figure(findings,
                {"skill", "Predictive skill",
-                "A lower error and a higher log predictive density are better. Bars are 95% intervals; the paired differences say whether two settings differ."},
+                "A lower error and a higher log predictive density are better. Bars are 95% "
+                "intervals; the paired differences say whether two settings differ."},
                settings, shown);
     add_figure(findings,
                {"efficiency", "Sampling efficiency",

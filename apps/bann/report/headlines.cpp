@@ -45,7 +45,8 @@ std::vector<const StoredRun*> selected_runs(const Study& study) {
     for (const Table& table : findings.tables) {
       for (const auto& row : table.rows) {
         if (text_in(table, row, "selected") != "true") continue;
-        const auto run = std::ranges::find(study.runs, text_in(table, row, "run"), &StoredRun::name);
+        const auto run =
+            std::ranges::find(study.runs, text_in(table, row, "run"), &StoredRun::name);
         if (run == study.runs.end()) continue;
         if (selected.empty()) first_method = text_in(table, row, "method");
         if (text_in(table, row, "method") == first_method) selected.push_back(&*run);

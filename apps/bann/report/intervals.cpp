@@ -1,7 +1,8 @@
-// The variance of a mean over R replicates is their own variance over R, plus the covariance between
-// two of them. The first is seen in their spread. The second comes of the rows that they share, and
-// is found from each row's influence on the score, as in two-way clustering (Cameron, Gelbach and
-// Miller 2011). A difference is paired by row, and the rows of a series are summed in blocks.
+// The variance of a mean over R replicates is their own variance over R, plus the covariance
+// between two of them. The first is seen in their spread. The second comes of the rows that they
+// share, and is found from each row's influence on the score, as in two-way clustering (Cameron,
+// Gelbach and Miller 2011). A difference is paired by row, and the rows of a series are summed in
+// blocks.
 #include "intervals.hpp"
 
 #include <algorithm>
@@ -63,7 +64,8 @@ std::vector<Vector> aligned(std::span<const Replicate> replicates, const std::st
 /// The variance of the sum, from the sums of so many blocks of neighbours.
 double variance_of_sum(const Vector& influence, std::size_t blocks) {
   Vector sums(blocks);
-  for (std::size_t i = 0; i < influence.size(); ++i) sums[i * blocks / influence.size()] += influence[i];
+  for (std::size_t i = 0; i < influence.size(); ++i)
+    sums[i * blocks / influence.size()] += influence[i];
   return blocks * support::variance(sums);
 }
 
@@ -84,7 +86,8 @@ double half_width_of_rows(std::span<const Replicate> replicates, const std::stri
   }
   const double half_width =
       support::student_t_quantile(upper_tail, blocks - 1.0) * std::sqrt(covariance);
-  // A share near 1 hardly varies among its rows. If all hit, Wilson's interval still reaches z² / n.
+  // A share near 1 hardly varies among its rows. If all hit, Wilson's interval still reaches z² /
+  // n.
   const double least = std::pow(support::normal_quantile(upper_tail), 2) / total.size();
   return score == "coverage95" ? std::hypot(half_width, least) : half_width;
 }
@@ -183,7 +186,8 @@ Mean mean_over_rows(std::span<const Replicate> replicates, const std::string& sc
   if (values.empty() || (values.size() > 1 && !shared)) return mean;
   // Each part keeps its own t, which errs on the wide side (Banerjee 1961).
   const double between = values.size() > 1 ? mean.half_width : 0;
-  mean.half_width = known ? std::hypot(between, half_width_of_rows(replicates, score)) : Mean::unknown;
+  mean.half_width =
+      known ? std::hypot(between, half_width_of_rows(replicates, score)) : Mean::unknown;
   return mean;
 }
 

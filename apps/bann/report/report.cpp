@@ -82,7 +82,8 @@ std::string title_of(const StoredRun& run, bool replicated) {
 
 class Report {
  public:
-  explicit Report(const Study& study) : study_(study), settings_(compare_settings(study)), selected_(selected_runs(study)) {
+  explicit Report(const Study& study)
+      : study_(study), settings_(compare_settings(study)), selected_(selected_runs(study)) {
     for (const StoredRun& run : study.runs) {
       by_name_[run.name] = &run;
       replicated_ = replicated_ || run.replicate > 1;
@@ -271,7 +272,8 @@ class Report {
       brief += fmt::format("{}R-hat {}", brief.empty() ? "" : " · ", readable(rhat));
     }
 
-    const char* scale = support::knows_own_units(run) ? "in the target's own units" : "on the model's scale";
+    const char* scale =
+        support::knows_own_units(run) ? "in the target's own units" : "on the model's scale";
     Table evidence{.title = fmt::format("Evidence, {}", scale),
                    .columns = {"method", "log evidence", "standard error", "reliable", "note"}};
     for (const StoredEvidence& e : run.evidence) {
@@ -281,11 +283,9 @@ class Report {
     const std::string tables = table_html(evidence, "evidence.csv") +
                                tables_html(gathered(run.findings, &Findings::tables), run.name);
     // A lone run's answer is the study's, and stands above.
-    const std::string answer =
-        study_.runs.size() == 1
-            ? ""
-            : list_html(headlines_of(run), "answers") +
-                  list_html(warnings, "warnings");
+    const std::string answer = study_.runs.size() == 1 ? ""
+                                                       : list_html(headlines_of(run), "answers") +
+                                                             list_html(warnings, "warnings");
     return fmt::format(
         "<details id=\"run-{}\"{}><summary><b>{}</b>{}<span class=brief>{}</span></summary><div>"
         "{}{}{}{}{}{}</div></details>\n",

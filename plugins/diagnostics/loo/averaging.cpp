@@ -118,9 +118,8 @@ void mix(const Members& members, const std::vector<Cell>& key, Table& prediction
     const double observed = first.at("observed")[i];
     const auto split = static_cast<Split>(first.at("split")[i]);
     auto& row = predictions.rows.emplace_back(key);
-    row.insert(row.end(),
-               {fmt::format("{:.0f}", first.at("row")[i]), date_of(first, i),
-                name_of(split), observed, mean, median, lower, upper});
+    row.insert(row.end(), {fmt::format("{:.0f}", first.at("row")[i]), date_of(first, i),
+                           name_of(split), observed, mean, median, lower, upper});
     const double error = (std::isnan(mean) ? median : mean) - observed;
     Sums& sum = sums[split];
     sum.rows += 1;
@@ -162,10 +161,11 @@ class Averaging final : public Diagnostic {
     const std::vector<Prediction> predictions = Predictive(run).predict(data.all, questions);
     for (std::size_t i = run.target.layout().spin_up; i < predictions.size(); ++i) {
       const Prediction& p = predictions[i];
-      auto& row = table.rows.emplace_back(std::vector<Cell>{
-          static_cast<double>(data.row_numbers[i]),
-          data.times.empty() ? not_a_number : data.times[i], static_cast<double>(data.split[i]),
-          data.observed[i], p.mean, p.log_density, data.offsets.empty() ? not_a_number : data.offsets[i]});
+      auto& row = table.rows.emplace_back(
+          std::vector<Cell>{static_cast<double>(data.row_numbers[i]),
+                            data.times.empty() ? not_a_number : data.times[i],
+                            static_cast<double>(data.split[i]), data.observed[i], p.mean,
+                            p.log_density, data.offsets.empty() ? not_a_number : data.offsets[i]});
       row.insert(row.end(), p.quantiles.begin(), p.quantiles.end());
     }
     Findings findings;

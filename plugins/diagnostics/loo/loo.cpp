@@ -50,7 +50,7 @@ Figure shape_figure(const Pointwise& rows) {
 /// What the replicates of one contest found.
 struct Outcome {
   std::vector<std::string> winners;
-  std::string grounds;  ///< of the last that was decided
+  std::string grounds;                           ///< of the last that was decided
   std::map<std::string, support::Doubt> doubts;  ///< by their notes
   std::size_t close = 0;
   bool incomplete = false;
@@ -74,7 +74,8 @@ struct Outcome {
   }
 
   void tell(const std::string& label, Findings& findings) const {
-    const std::string subject = label.empty() ? "Leave-one-out" : "With " + label + ": leave-one-out";
+    const std::string subject =
+        label.empty() ? "Leave-one-out" : "With " + label + ": leave-one-out";
     for (const auto& [note, doubt] : doubts) {
       if (doubt.advice.empty()) continue;
       findings.warnings.push_back(
@@ -86,10 +87,9 @@ struct Outcome {
       return;
     }
     const std::string tail = close == 0 ? "." : fmt::format("; too close to call in {}.", close);
-    findings.headlines.push_back(fmt::format("{}{} favours {}{}", subject,
-                                             incomplete ? " (incomplete)" : "",
-                                             support::tally(winners),
-                                             winners.size() == 1 ? grounds : tail));
+    findings.headlines.push_back(
+        fmt::format("{}{} favours {}{}", subject, incomplete ? " (incomplete)" : "",
+                    support::tally(winners), winners.size() == 1 ? grounds : tail));
   }
 };
 
@@ -147,12 +147,12 @@ class Tables {
   }
 
   bool scales_differ_;
-  Table ranks_{.name = "loo_ranking",
-               .title = "Ranking by leave-one-out",
-               .place = Table::Place::study_file,
-               .columns = {"run", "rank", "elpd_loo", "difference", "std_error",
-                           "probability_better", "stacking_weight", "high_pareto_k", "among",
-                           "elpd_loo_own_units", "note"}};
+  Table ranks_{
+      .name = "loo_ranking",
+      .title = "Ranking by leave-one-out",
+      .place = Table::Place::study_file,
+      .columns = {"run", "rank", "elpd_loo", "difference", "std_error", "probability_better",
+                  "stacking_weight", "high_pareto_k", "among", "elpd_loo_own_units", "note"}};
   Table pairs_{.name = "loo_pairs",
                .place = Table::Place::study_file,
                .columns = {"run", "against", "difference", "std_error", "probability_better"}};
@@ -198,9 +198,10 @@ class LeaveOneOut final : public Diagnostic {
     const std::string count = fmt::format("{} of {} rows have a Pareto k above {:.2f}",
                                           untrusted.rows, rows.loo.size(), rows.limit);
     if (untrusted.matters) {
-      findings.warnings.push_back(fmt::format(
-          "Leave-one-out may be too optimistic, by {:.1f} nats or more: {}. Look at them in {}.csv.",
-          untrusted.nats, count, pointwise_file));
+      findings.warnings.push_back(
+          fmt::format("Leave-one-out may be too optimistic, by {:.1f} nats or more: {}. Look at "
+                      "them in {}.csv.",
+                      untrusted.nats, count, pointwise_file));
     } else if (untrusted.rows > 0) {
       findings.notes.push_back(fmt::format(
           "{}, which leaves about {:.1f} nats of elpd_loo in doubt.", count, untrusted.nats));
@@ -248,7 +249,8 @@ BANN_PLUGIN(registry) {
            "target's own past is an input, or errors "
            "are correlated, a row is left out only as a target: later rows still see its value. "
            "The probability that one model predicts better is the normal approximation to the sum "
-           "of the rows' differences. None is given while a rival is not done, or where high Pareto "
+           "of the rows' differences. None is given while a rival is not done, or where high "
+           "Pareto "
            "k or persistent errors could move it by more than 0.05.",
        .options = {
            bann::Option::flag("store", false, "put each row's log likelihood in draws.zarr"),

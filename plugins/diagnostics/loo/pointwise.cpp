@@ -72,12 +72,14 @@ Table Pointwise::table(std::string name) const {
               .place = Table::Place::run_file,
               .columns = {"row", "elpd_loo", "pareto_k", "elpd_waic", "p_loo", "log_jacobian"}};
   for (std::size_t i = 0; i < loo.size(); ++i) {
-    table.rows.push_back({row[i], loo[i], pareto_k[i], waic[i], fitted[i] - loo[i], log_jacobian[i]});
+    table.rows.push_back(
+        {row[i], loo[i], pareto_k[i], waic[i], fitted[i] - loo[i], log_jacobian[i]});
   }
   return table;
 }
 
-Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit) {
+Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo,
+                     double limit) {
   // On 40 to 80 rows of a network's own data, each of these is passed in at most 2 runs of 100.
   constexpr double most_nats = 6;
   constexpr double largest_share = 0.25;

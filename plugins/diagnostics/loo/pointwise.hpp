@@ -20,7 +20,7 @@ struct Pointwise {
   std::vector<double> log_jacobian;  ///< added to a density, gives it in the target's own units
   double limit = 0;                  ///< the largest Pareto k that these draws can be trusted at
 
-  std::vector<double> p_loo() const;  ///< fitted − loo
+  std::vector<double> p_loo() const;    ///< fitted − loo
   Table table(std::string name) const;  ///< a run file
 };
 

@@ -23,7 +23,8 @@ double sum_of(const std::vector<double>& rows) {
 /// A variant may switch the diagnostic off, and a model with no outputs has no rows.
 bool was_scored(const StoredRun& run, const std::string& diagnostic) {
   const auto own = std::ranges::find(run.findings, diagnostic, &Findings::source);
-  return (own != run.findings.end() && !own->summary.empty()) || !std::isnan(run.number("elpd_loo"));
+  return (own != run.findings.end() && !own->summary.empty()) ||
+         !std::isnan(run.number("elpd_loo"));
 }
 
 /// Nothing if the file is missing or cut short.
@@ -70,7 +71,8 @@ support::Doubt doubt_between(const Entry& ahead, const Entry& behind) {
   const double variance = margin.error * margin.error;
   // Neighbours give away the error of a row that is left out, so each parameter is charged 1 where
   // it costs the inflation; and the rows' differences are not independent.
-  const double factor = support::inflation(ahead.errors, behind.errors, margin.sum - small_difference);
+  const double factor =
+      support::inflation(ahead.errors, behind.errors, margin.sum - small_difference);
   if (moves((factor - 1) * (behind.p_loo - ahead.p_loo), factor * variance)) {
     return support::persistent_errors(factor);
   }
@@ -100,7 +102,8 @@ Standings standings_of(const support::Contest& contest, const std::string& diagn
     std::optional<Entry> entry = read_entry(run, file);
     if (!entry && !was_scored(run, diagnostic)) continue;
     std::optional<support::Errors> errors = support::stored_errors(run, diagnostic);
-    if (!entry || (!standings.entries.empty() && entry->rows.size() != standings.entries[0].rows.size())) {
+    if (!entry ||
+        (!standings.entries.empty() && entry->rows.size() != standings.entries[0].rows.size())) {
       return {.doubt = support::damaged_file(run, file)};
     }
     if (!errors) return {.doubt = support::damaged_file(run, diagnostic + "_errors")};

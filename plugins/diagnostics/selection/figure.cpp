@@ -40,10 +40,9 @@ Panel evidence_panel(const std::vector<const Ranking*>& replicates, double depth
         const StoredEvidence& evidence = *entry.evidence;
         const double y = relative ? -entry.log_bayes_factor : entry.log_evidence;
         const bool trusted = evidence.reliable || evidence.approximate;
-        const bool chosen = !ranking.doubt && entry.index == ranking.entries[ranking.selected].index;
-        Series& marks = chosen ? selected
-                        : trusted                                              ? dots
-                                                                               : unreliable;
+        const bool chosen =
+            !ranking.doubt && entry.index == ranking.entries[ranking.selected].index;
+        Series& marks = chosen ? selected : trusted ? dots : unreliable;
         for (Series* series : {&line, &marks}) {
           series->x.push_back(size.x[entry.index]);
           series->y.push_back(y);

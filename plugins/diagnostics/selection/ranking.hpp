@@ -13,7 +13,7 @@ struct Ranking {
   struct Entry {
     std::size_t index = 0;  ///< into the contest
     const StoredEvidence* evidence = nullptr;
-    double log_evidence = 0;  ///< see support::Weighing
+    double log_evidence = 0;      ///< see support::Weighing
     double log_bayes_factor = 0;  ///< of the best model over this one
     double std_error = 0;         ///< of that
     double probability = 0;
@@ -24,7 +24,7 @@ struct Ranking {
   std::vector<Entry> entries;  ///< the runs that have an estimate, best first
   std::size_t selected = 0;    ///< into `entries`, as is `rival`
   std::size_t rival = 0;  ///< what might be selected instead; `selected` if the choice is clear
-  support::Doubt doubt;  ///< if there is one, nothing is selected
+  support::Doubt doubt;   ///< if there is one, nothing is selected
   bool sure_of_probabilities = true;
 
   bool selects(std::size_t entry) const { return !doubt && entry == selected; }

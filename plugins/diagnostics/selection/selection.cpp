@@ -89,8 +89,8 @@ void tell(const Rankings& replicates, Findings& findings) {
       choices.emplace_back("nothing");
       doubt = &ranking->doubt;
       if (doubts.insert(doubt->note).second && !doubt->advice.empty()) {
-        findings.warnings.push_back(
-            fmt::format("{} decides nothing: {}. {}", subject_of(first), doubt->reason, doubt->advice));
+        findings.warnings.push_back(fmt::format("{} decides nothing: {}. {}", subject_of(first),
+                                                doubt->reason, doubt->advice));
       }
       continue;
     }
@@ -219,7 +219,8 @@ class Selection final : public Diagnostic {
           threshold_, errors_, odds_.empty() ? "equal" : "the given"));
       if (!support::knows_own_units(all[0]->run(all[0]->entries[0]))) {
         findings.notes.emplace_back(
-            "These runs were stored without their errors, so nothing checks whether those persist.");
+            "These runs were stored without their errors, so nothing checks whether those "
+            "persist.");
       }
     }
     // Only so many are shown, and those that select must be among them.
@@ -241,8 +242,8 @@ class Selection final : public Diagnostic {
       std::vector<Ranking> methods;
       for (const std::string& label : estimators_of(contest)) {
         const support::Weighing weighing = support::weigh_evidence(contest, label, own_name);
-        Ranking ranking = rank({.contest = &contest, .method = label}, weighing.estimates,
-                               weighing.log_evidence);
+        Ranking ranking =
+            rank({.contest = &contest, .method = label}, weighing.estimates, weighing.log_evidence);
         if (ranking.entries.size() < 2) {
           problems.insert(fmt::format("{} ranks nothing: fewer than two runs have an estimate.",
                                       subject_of(ranking)));
@@ -277,14 +278,16 @@ class Selection final : public Diagnostic {
     auto& entries = ranking.entries;
     std::vector<double> log_posterior = log_evidence;
     const bool odds_fit = odds_.size() == log_evidence.size();
-    for (std::size_t i = 0; odds_fit && i < odds_.size(); ++i) log_posterior[i] += std::log(odds_[i]);
+    for (std::size_t i = 0; odds_fit && i < odds_.size(); ++i)
+      log_posterior[i] += std::log(odds_[i]);
     const std::vector<double> probabilities = support::probabilities_of(log_posterior);
     for (std::size_t i = 0; i < log_evidence.size(); ++i) {
       if (std::isnan(log_evidence[i])) continue;
-      entries.push_back({.index = i,
-                         .evidence = estimates[i],
-                         .log_evidence = log_evidence[i],
-                         .probability = odds_fit || odds_.empty() ? probabilities[i] : not_a_number});
+      entries.push_back(
+          {.index = i,
+           .evidence = estimates[i],
+           .log_evidence = log_evidence[i],
+           .probability = odds_fit || odds_.empty() ? probabilities[i] : not_a_number});
     }
     std::ranges::stable_sort(entries, std::greater(), &Entry::log_evidence);
     for (Entry& entry : entries) {
@@ -305,7 +308,8 @@ class Selection final : public Diagnostic {
     return std::ranges::none_of(ranking.entries, [&](const Entry& other) {
       const double lead = selected.log_evidence - other.log_evidence;
       const double left = weighing.discounted[selected.index] - weighing.discounted[other.index];
-      return ranking.run(other).number("parameters") == ranking.run(selected).number("parameters") &&
+      return ranking.run(other).number("parameters") ==
+                 ranking.run(selected).number("parameters") &&
              left < std::min(threshold_, lead - weak);
     });
   }
@@ -358,7 +362,8 @@ BANN_PLUGIN(registry) {
            "Kass and Raftery (1995); Kingston (2006), section 4.3. Ranks the models of each "
            "replicate by each estimator, in the target's own units, and never runs whose training "
            "targets differ. Selects the model with the fewest parameters that the best does not "
-           "beat strongly, errors counted. Selects nothing while a rival is not done, an unreliable "
+           "beat strongly, errors counted. Selects nothing while a rival is not done, an "
+           "unreliable "
            "estimate could decide, or discounting for persistent errors changes the choice. "
            "Prior odds change the probabilities, not the ranks or the choice.",
        .options = {

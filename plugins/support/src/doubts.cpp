@@ -19,7 +19,8 @@ constexpr double very_strong = 5;
 /// Above this R-hat, a mean over the draws is not the posterior's.
 constexpr double settled_rhat = 1.05;
 
-/// The log evidence is at most the posterior mean of the log likelihood, whatever an estimator says.
+/// The log evidence is at most the posterior mean of the log likelihood, whatever an estimator
+/// says.
 bool cannot_win(const StoredRun& run, double estimate, double best) {
   const double bar = best - very_strong;
   return run.number("mean_log_likelihood") < bar && !(estimate >= bar) &&
@@ -33,7 +34,8 @@ Doubt unreliable_estimates(const Contest& contest, const Weighing& weighing, dou
     if (estimate == nullptr) continue;
     const double value = weighing.log_evidence[i];
     const bool sound = std::isfinite(value) && (estimate->reliable || estimate->approximate);
-    if (!sound && !cannot_win(*contest.runs[i], value, best)) names.push_back(contest.runs[i]->name);
+    if (!sound && !cannot_win(*contest.runs[i], value, best))
+      names.push_back(contest.runs[i]->name);
   }
   if (names.empty()) return {};
   return {"an unreliable estimate could decide",

@@ -16,7 +16,8 @@ namespace {
 
 /// Slow errors under quick noise show in the mean of many rows, and not in the row before.
 constexpr std::array<std::size_t, 3> memories{1, 4, 16};
-/// Standard errors. Independent values pass it at one of the memories about once in a hundred times.
+/// Standard errors. Independent values pass it at one of the memories about once in a hundred
+/// times.
 constexpr double significant = 2.5;
 /// Enough for the posterior mean of a fit, whose own spread is small beside the errors.
 constexpr std::size_t most_draws = 100;
@@ -58,7 +59,7 @@ class Autocorrelation {
 /// of few autocorrelation times gives far too little, so the sum is at least that of a geometric
 /// series from `first`.
 template <class Term>
-double two_sided_sum(Term term, double first) {
+double two_sided_sum(const Term& term, double first) {
   double sum = 1;
   for (std::size_t lag = 1;; ++lag) {
     const double next = term(lag);
@@ -102,7 +103,7 @@ double inflation(std::span<const double> a, std::span<const double> b) {
   const Autocorrelation first(a);
   const Autocorrelation second(b);
   return two_sided_sum([&](std::size_t lag) { return std::max(first(lag), 0.0) * second(lag); },
- first.first_unbiased() * second.first_unbiased());
+                       first.first_unbiased() * second.first_unbiased());
 }
 
 double autocorrelation_time(std::span<const double> values) {
@@ -121,7 +122,8 @@ Errors errors_of(const Run& run) {
   std::vector<double> all_outputs(data.train.size());
   const std::span<const double> outputs = std::span(all_outputs).last(rows.size());
   std::vector<double> quantiles(rows.size());
-  // Means over the draws: the output, and the likelihood's median and the point one deviation above.
+  // Means over the draws: the output, and the likelihood's median and the point one deviation
+  // above.
   std::vector<double> output(rows.size());
   std::vector<double> median(rows.size());
   std::vector<double> above(rows.size());
@@ -195,9 +197,9 @@ void record_fit(const Run& run, const std::string& diagnostic, Findings& finding
 
 std::optional<Errors> stored_errors(const StoredRun& run, const std::string& diagnostic) {
   const auto own = std::ranges::find(run.findings, diagnostic, &Findings::source);
-  if (own == run.findings.end() ||
-      std::ranges::none_of(own->summary,
-                           [](const auto& item) { return item.first == "error_correlation"; })) {
+  if (own == run.findings.end() || std::ranges::none_of(own->summary, [](const auto& item) {
+        return item.first == "error_correlation";
+      })) {
     return Errors();
   }
   Columns file = read_run_file(run, diagnostic + "_errors");

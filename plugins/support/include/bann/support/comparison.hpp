@@ -25,9 +25,9 @@ struct Contests {
   std::vector<std::string> notes;
 };
 
-/// Runs that differ in model, likelihood, prior, inputs or transforms compete. Runs that differ only in how
-/// they were computed are one model, so each way of computing has a contest of its own. `within`
-/// names more settings that rivals must share: "variant", a table ("prior") or a key
+/// Runs that differ in model, likelihood, prior, inputs or transforms compete. Runs that differ
+/// only in how they were computed are one model, so each way of computing has a contest of its own.
+/// `within` names more settings that rivals must share: "variant", a table ("prior") or a key
 /// ("prior.variance").
 Contests contests(const Study& study, const std::vector<std::string>& within);
 
