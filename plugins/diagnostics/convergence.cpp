@@ -90,12 +90,17 @@ struct Mixing {
 
 /// How far the marked draws lie from them all, in standard deviations, in the worst quantity.
 double largest_shift(const support::Matrix& draws, std::span<const double> marks, double marked) {
+  constexpr double farthest = 2;  // so that one wild draw is no gathering
   double largest = 0;
   for (std::size_t i = 0; i < draws.rows; ++i) {
     const auto values = draws.row(i);
+    const double mean = support::mean(values);
     const double deviation = std::sqrt(support::variance(values));
-    const double shift = (support::dot(values, marks) / marked) - support::mean(values);
-    if (deviation > 0) largest = std::max(largest, std::abs(shift) / deviation);
+    double sum = 0;
+    for (std::size_t s = 0; s < values.size() && deviation > 0; ++s) {
+      sum += marks[s] * std::clamp((values[s] - mean) / deviation, -farthest, farthest);
+    }
+    largest = std::max(largest, std::abs(sum) / marked);
   }
   return largest;
 }

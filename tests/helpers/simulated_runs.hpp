@@ -28,6 +28,7 @@ struct Simulation {
 
   std::string likelihood = "'gaussian'";
   std::string data_keys;
+  std::string sampling = "chains = { warmup = 200, draws = 500 }";
 
   std::string csv(Rng& rng) const {
     std::string text = dated ? "date," : "";
@@ -53,9 +54,9 @@ struct Simulation {
     Rng rng(seed, rows, inputs, likelihood);
     const Folder folder;
     return sample(fmt::format(
-        "seed = {}\nmodel = 'linear'\nlikelihood = {}\nchains = {{ warmup = 200, draws = 500 }}\n"
+        "seed = {}\nmodel = 'linear'\nlikelihood = {}\n{}\n"
         "[data]\nfile = {}\ntarget = 'y'\nsplit.train = 1.0\n{}",
-        seed, likelihood, Value(folder.write("rows.csv", csv(rng))).toml(), data_keys));
+        seed, likelihood, sampling, Value(folder.write("rows.csv", csv(rng))).toml(), data_keys));
   }
 };
 
@@ -94,6 +95,11 @@ inline std::vector<Simulation> sound_simulations(const std::vector<std::size_t>&
       series.memory = 0.5;
       series.data_keys = "inputs = ['x1', 'x2', 'y[t-1]']";
     }
+  }
+  // On so few rows the default sampler sometimes does mix badly in the other likelihoods'
+  // parameters, and a warning of that is no false alarm.
+  for (Simulation& each : all) {
+    each.sampling = each.rows <= 50 && each.likelihood != "'gaussian'" ? "sampler = 'nuts'" : "";
   }
   return all;
 }

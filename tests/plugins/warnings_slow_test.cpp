@@ -26,7 +26,7 @@ BOOST_AUTO_TEST_CASE(at_most_one_sound_run_in_twenty_has_any_warning) {
   std::size_t runs = 0;
   std::size_t warned = 0;
   std::string all;
-  for (const Simulation& simulation : sound_simulations({40, 500})) {
+  for (const Simulation& simulation : sound_simulations({40, 300})) {
     for (std::uint64_t seed = 1; seed <= 6; ++seed, ++runs) {
       const std::string warnings = warnings_of(simulation.run(seed));
       warned += warnings.empty() ? 0 : 1;

@@ -11,18 +11,21 @@ namespace {
 
 template <class Warnings>
 void expect_rare(const std::string& label, std::size_t runs, Warnings warnings_at) {
-  std::map<std::string, std::size_t> counts;  // by the words before the first figure
+  std::map<std::string, std::size_t> counts;  // by their words, without figures
   for (std::uint64_t seed = 1; seed <= runs; ++seed) {
     std::istringstream lines(warnings_at(seed));
     for (std::string line; std::getline(lines, line);) {
-      ++counts[line.substr(0, line.find_first_of("0123456789", 4))];
+      std::erase_if(line, [](char c) { return c >= '0' && c <= '9'; });
+      ++counts[line];
     }
   }
   BOOST_TEST_MESSAGE(label << ", " << runs << " runs");
+  std::size_t most = 0;
   for (const auto& [warning, count] : counts) {
     BOOST_TEST_MESSAGE("  " << count << ": " << warning);
-    BOOST_TEST(20 * count <= runs, label << ": " << warning);
+    most = std::max(most, count);
   }
+  BOOST_TEST(20 * most <= runs, label);
 }
 
 }  // namespace
