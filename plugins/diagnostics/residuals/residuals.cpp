@@ -114,6 +114,10 @@ class Checks {
 
     const double correlation = median([](const Measures& m) { return m.correlations.front(); });
     const double limit = std::max(least_correlation, beyond_chance / std::sqrt(count_));
+    if (std::abs(correlation) > limit) {
+      // The sizes of errors that follow an AR(1) process have about the square of its correlation.
+      chance_ *= std::sqrt((1 + (correlation * correlation)) / (1 - (correlation * correlation)));
+    }
     if (correlation > limit) {
       findings_.warnings.push_back(fmt::format(
           "The errors persist (correlation {:.2f} from one row to the next), so the weights and "
@@ -143,7 +147,7 @@ class Checks {
     const double ratio = median(&Measures::spread_ratio);
     const double factor = std::max(ratio, 1 / ratio);
     if (!(factor > least_spread_ratio &&
-          std::abs(median(&Measures::spread_score)) > beyond_chance)) {
+          std::abs(median(&Measures::spread_score)) > chance_)) {
       return;
     }
     findings_.warnings.push_back(fmt::format(
@@ -165,7 +169,7 @@ class Checks {
 
     // Geary's (1935) ratio for normal values: √(2/π), with the variance (1 − 3/π) / n.
     constexpr double normal_ratio = 0.79788;
-    const double chance = beyond_chance * 0.21229 / std::sqrt(count_);
+    const double chance = chance_ * 0.21229 / std::sqrt(count_);
     const double ratio = median(&Measures::geary_ratio);
     const std::string figure = fmt::format(
         "their mean size is {:.2f} of their root mean square, where 0.80 is expected", ratio);
@@ -193,7 +197,7 @@ class Checks {
   /// A variance that is inferred freely passes this by itself.
   void check_width() {
     const double width = median(&Measures::root_mean_square);
-    const double chance = beyond_chance / std::sqrt(2 * count_);
+    const double chance = chance_ / std::sqrt(2 * count_);
     if (!(std::abs(std::log(width)) > std::max(std::log(least_width_ratio), chance))) return;
     findings_.warnings.push_back(fmt::format(
         "The errors are {:.2g} times the size that the likelihood gives them, so the limits are "
@@ -210,6 +214,7 @@ class Checks {
   const Run& run_;
   std::vector<Measures> draws_;
   double count_;
+  double chance_ = beyond_chance;  ///< in the standard errors of independent rows
   std::int64_t target_lag_ = 0;
   std::int64_t lead_ = 0;
   std::vector<Panel> panels_;
