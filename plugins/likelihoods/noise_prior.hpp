@@ -63,7 +63,7 @@ inline double polynomial_residual_variance(const Rows& rows) {
   };
   const auto room = [&] { return terms.size() < most && terms.size() + least_spare_rows < count; };
   if (room()) add(std::vector(count, 1.0), 0);
-  for (std::size_t t = 0; t < terms.size(); ++t) {
+  for (std::size_t t = 0; t < terms.size() && room(); ++t) {  // the terms grow meanwhile
     for (std::size_t k = terms[t].last_input; k < rows.inputs() && room(); ++k) {
       std::vector<double> product = terms[t].values;
       for (std::size_t i = 0; i < count; ++i) product[i] *= rows.input(k)[i];

@@ -146,8 +146,7 @@ class Checks {
 
     const double ratio = median(&Measures::spread_ratio);
     const double factor = std::max(ratio, 1 / ratio);
-    if (!(factor > least_spread_ratio &&
-          std::abs(median(&Measures::spread_score)) > chance_)) {
+    if (!(factor > least_spread_ratio && std::abs(median(&Measures::spread_score)) > chance_)) {
       return;
     }
     findings_.warnings.push_back(fmt::format(
