@@ -6,12 +6,14 @@
 #include <filesystem>
 #include <numeric>
 
+#include "autoregression.hpp"
 #include "bann/support/statistics.hpp"
 #include "bann/text.hpp"
 #include "helpers.hpp"
 #include "report/report.hpp"
 
 using namespace bann;
+using test::autoregression;
 using Vector = std::vector<double>;
 
 namespace {
@@ -26,15 +28,6 @@ struct Design {
   bool fresh = false;  ///< each replicate has new rows
   double shift = 0.02;
 };
-
-Vector autoregression(std::size_t count, double correlation, Rng& rng) {
-  Vector values{rng.normal()};
-  while (values.size() < count) {
-    values.push_back((correlation * values.back()) +
-                     (std::sqrt(1 - (correlation * correlation)) * rng.normal()));
-  }
-  return values;
-}
 
 /// Returns the mean loss.
 double fill(app::ScoredRows& rows, const std::vector<std::size_t>& chosen, const Vector& losses) {

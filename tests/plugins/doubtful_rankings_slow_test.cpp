@@ -6,25 +6,19 @@
 #include <functional>
 #include <numbers>
 
+#include "autoregression.hpp"
 #include "bann/diagnostic.hpp"
 #include "bann/support/persistence.hpp"
 #include "bann/text.hpp"
 #include "helpers.hpp"
+#include "skips.hpp"
 
 using namespace bann;
+using test::autoregression;
 using test::contains;
 using Vector = std::vector<double>;
 
 namespace {
-
-Vector autoregression(std::size_t count, double correlation, Rng& rng) {
-  Vector values{rng.normal()};
-  while (values.size() < count) {
-    values.push_back((correlation * values.back()) +
-                     (std::sqrt(1 - (correlation * correlation)) * rng.normal()));
-  }
-  return values;
-}
 
 struct Record {
   double errors = 0;     ///< their correlation from day to day
@@ -113,6 +107,23 @@ BOOST_AUTO_TEST_CASE(a_network_that_fits_persistent_errors_is_not_selected) {
 BOOST_AUTO_TEST_CASE(errors_persist_at_any_lead) {
   Trial({.errors = 0.95}, "data.lead = 14\ndata.inputs = ['y', 'a', 'b', 'c']\n" + sizes)
       .expect_nothing_decided("the errors persist");
+}
+
+BOOST_AUTO_TEST_CASE(the_salt_front_a_fortnight_ahead_has_no_winner,
+                     *test::needs_shared("cases/real/salt.toml")) {
+  const test::Folder folder;
+  const Study study =
+      run_study(Experiment::read(test::shared_path("cases/real/salt.toml"),
+                                 {"evidence=['bic']", "chains={count=2,warmup=200,draws=300}",
+                                  "init={method='levenberg-marquardt',starts=4}"}),
+                {.directory = folder / "out", .threads = 1});
+  BOOST_TEST(study.finished());
+  for (const char* file : {"out/selection.csv", "out/loo_ranking.csv"}) {
+    const auto rows = test::parse_csv(read_file(folder / file));
+    BOOST_TEST(rows.size() == 4);
+    for (const auto& row : rows)
+      BOOST_TEST(contains(row.at("note"), "the errors persist"), row.at("note"));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_slow_signal_under_white_errors_is_no_persistence) {

@@ -199,7 +199,7 @@ class LeaveOneOut final : public Diagnostic {
                                           untrusted.rows, rows.loo.size(), rows.limit);
     if (untrusted.matters) {
       findings.warnings.push_back(
-          fmt::format("Leave-one-out may be too optimistic, by {:.1f} nats or more: {}. Look at "
+          fmt::format("Leave-one-out may be too optimistic, by some {:.0f} nats: {}. Look at "
                       "them in {}.csv.",
                       untrusted.nats, count, pointwise_file));
     } else if (untrusted.rows > 0) {

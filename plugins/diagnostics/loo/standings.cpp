@@ -80,7 +80,7 @@ support::Doubt doubt_between(const Entry& ahead, const Entry& behind) {
   const Untrusted& second = behind.untrusted;
   if ((first.matters || second.matters) &&
       moves(second.nats - first.nats, variance + first.variance + second.variance)) {
-    return unreliable("rows with a high Pareto k flatter " +
+    return unreliable("rows with a high Pareto k may flatter " +
                       (first.nats > second.nats ? ahead : behind).name);
   }
   return {};

@@ -91,11 +91,12 @@ Doubt damaged_file(const StoredRun& run, const std::string& name) {
 }
 
 Doubt persistent_errors(double inflation) {
-  return {"the errors persist",
-          fmt::format("the errors persist, which makes differences in fit about {:.{}f} times too "
-                      "large",
-                      inflation, inflation < 10 ? 1 : 0),
-          "Compare the models on a later period, held out by data.split.validation."};
+  return {
+      "the errors persist",
+      fmt::format("the errors persist, which makes differences in fit about {:.{}f} times too "
+                  "large",
+                  inflation, inflation < 10 ? 1 : 0),
+      "Hold out a later period with data.split.validation, and compare its rows of metrics.csv."};
 }
 
 std::vector<double> probabilities_of(std::span<const double> logs) {
