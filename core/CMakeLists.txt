@@ -8,6 +8,7 @@ target_include_directories(bann
 target_link_libraries(bann PRIVATE
   Boost::filesystem fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
   Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(src/data/calendar.cpp PROPERTIES COMPILE_OPTIONS "${BANN_DATE_FLAGS}")
 set_source_files_properties(src/version.cpp PROPERTIES
   COMPILE_DEFINITIONS BANN_VERSION="${PROJECT_VERSION}")
 

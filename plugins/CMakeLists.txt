@@ -33,3 +33,5 @@ foreach(kind models likelihoods priors initialisers samplers annealing evidence 
     set_property(GLOBAL APPEND PROPERTY BANN_PLUGINS ${kind}-${name})
   endforeach()
 endforeach()
+target_link_libraries(data-delimited PRIVATE date::date-tz ICU::uc ICU::i18n)
+target_compile_options(data-delimited PRIVATE ${BANN_DATE_FLAGS})

@@ -23,6 +23,12 @@ void apply(const std::string& setting, Value& data) {
   Value value = value_of(setting.substr(equals + 1));
   value.place = "--set " + setting.substr(0, equals);
   const auto assign = [&](Value& table, std::size_t start) {
+    const std::size_t dot = setting.find('.', start);
+    if (dot < equals) {
+      table.entry(setting.substr(start, dot - start))
+          .set(setting.substr(dot + 1, equals - dot - 1), value);
+      return;
+    }
     const std::string key = setting.substr(start, equals - start);
     if (equals + 1 == setting.size()) {
       table.erase(key);
@@ -44,7 +50,8 @@ void apply(const std::string& setting, Value& data) {
 Value with_files(Value data, std::span<const std::string> files,
                  std::span<const std::string> settings) {
   const auto path = [&](std::size_t i) {
-    return std::filesystem::absolute(files[i]).lexically_normal().string();
+    return files[i] == "-" ? "/dev/stdin"
+                           : std::filesystem::absolute(files[i]).lexically_normal().string();
   };
   std::vector<Value> joins = data["join"].items();
   joins.resize(files.size() - 1);
@@ -56,9 +63,9 @@ Value with_files(Value data, std::span<const std::string> files,
   return data;
 }
 
-Frame read_files(const Registry& registry, const Value& data) {
+Frame read_files(const Registry& registry, const Value& data, const Value& trained) {
   try {
-    return read_frame(registry, data);
+    return read_frame(registry, data, Rng(), trained);
   } catch (const InputError& error) {
     const std::string message = error.what();
     if (message.find(" = ") == message.npos && message.find('`') == message.npos) throw;

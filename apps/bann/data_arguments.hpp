@@ -10,11 +10,11 @@ namespace bann::app {
 
 /// Points `data` at the files: the first, and then one for each join. Applies each of `settings`,
 /// data.KEY=VALUE to the first file and data.join.KEY=VALUE to the others. No value removes the
-/// key.
+/// key. The file "-" is standard input.
 Value with_files(Value data, std::span<const std::string> files,
                  std::span<const std::string> settings);
 
 /// read_frame, whose errors also say how a key is given to such a command.
-Frame read_files(const Registry& registry, const Value& data);
+Frame read_files(const Registry& registry, const Value& data, const Value& trained = {});
 
 }  // namespace bann::app

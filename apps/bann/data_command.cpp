@@ -32,16 +32,19 @@ std::vector<std::vector<double>> unscaled_columns(const Frame& frame, const Data
   return columns;
 }
 
-void print_csv(const Experiment& experiment, const PlannedRun& run, const Dataset& data) {
+Frame frame_of(const Experiment& experiment, const PlannedRun& run) {
   const Value& settings = run.settings["data"];
-  const Frame frame =
-      read_frame(experiment.registry(), settings,
-                 data_stream(settings, run.settings["seed"].integer(), run.replicate, "data"));
+  return read_frame(experiment.registry(), settings,
+                    data_stream(settings, run.settings["seed"].integer(), run.replicate, "data"));
+}
+
+void print_csv(const Frame& frame, const Dataset& data) {
   const std::vector<std::vector<double>> columns = unscaled_columns(frame, data);
+  if (!data.times.empty()) fmt::print("date,");
   for (const std::string& name : data.input_names) fmt::print("{},", csv_field(name));
   fmt::print("{}\n", csv_field(data.target_name));
   for (std::size_t i = 0; i < data.all.size(); ++i) {
-    std::string line;
+    std::string line = data.times.empty() ? "" : data.date(i) + ',';
     for (const std::vector<double>& column : columns) line += number_text(column[i]) + ',';
     line.back() = '\n';
     fmt::print("{}", line);
@@ -96,7 +99,7 @@ int show_data(const Arguments& arguments) {
     const auto data = experiment.data(*run);
     if (runs.size() > 1) fmt::print("{}Run {}\n", run == runs.front() ? "" : "\n", run->name);
     if (arguments.has("csv")) {
-      print_csv(experiment, *run, *data);
+      print_csv(frame_of(experiment, *run), *data);
     } else {
       print_summary(*data);
     }

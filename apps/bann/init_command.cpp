@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <filesystem>
 #include <set>
 
 #include "bann/error.hpp"
@@ -63,7 +65,7 @@ std::string keys_text(const Value& table) {
 
 std::string data_text(const Value& data, const Frame& frame, const Proposal& proposal) {
   std::string text = "[data]\n" + keys_text(data);
-  const bool series = !frame.times.empty();
+  const bool series = !frame.times.empty() || frame.ordered;
   const bool chosen = !proposal.inputs.empty() && proposal.inputs.front().information > 0;
   if (!data.has("inputs") && chosen) {
     text += "inputs = [ # chosen in turn by partial mutual information, given here in nats\n";
@@ -109,7 +111,69 @@ std::string method_text(const Registry& registry, Kind kind) {
   return text;
 }
 
+/// Writes down what the reader had to judge, so that a longer file is read in the same way.
+void add_judgements(const Frame& frame, Value& data) {
+  for (std::size_t i = 0; i < frame.sources.size(); ++i) {
+    Value& table = i == 0 ? data : data.entry("join").items()[i - 1];
+    const Value& judged = frame.sources[i].judged;
+    for (const std::string& key : judged.keys()) {
+      if (!table.has(key)) table.set(key, judged[key]);
+    }
+  }
+}
+
+/// The rows with a target that a split in order of time will train on; in a table, all of them.
+std::vector<std::size_t> likely_training_rows(const Frame& frame, std::size_t target,
+                                              const Value& split) {
+  const bool by_date = split["train"].is(Value::Type::text);
+  const std::size_t end =
+      by_date && !frame.times.empty() ? frame.rows_through(split["train"]) : frame.size();
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < end; ++row) {
+    if (!std::isnan(frame.columns[target].values[row])) rows.push_back(row);
+  }
+  // A little short of the share that trains, since rows lost to gaps move the split.
+  const double share = (split.has("train") && !by_date ? split["train"].real() : 0.8) * 15 / 16;
+  if (!by_date && (!frame.times.empty() || frame.ordered))
+    rows.resize(static_cast<std::size_t>((std::min(share, 1.0) * rows.size()) + 1e-6));
+  return rows;
+}
+
+std::string experiment_text(const Registry& registry, const Value& data, const Frame& frame,
+                            const Proposal& proposal) {
+  std::string text;
+  for (const std::string& note : frame.notes) text += comment(note);
+  text += comment("Columns of numbers: " + column_list(frame));
+  for (const std::string& warning : frame.warnings) text += comment("Warning: " + warning);
+  for (const std::string& remark : proposal.remarks) text += comment(remark);
+  text += comment(
+      "Save this as NAME.toml. `bann data NAME.toml` shows the rows; `bann run NAME.toml` trains.");
+  return text + '\n' + data_text(data, frame, proposal) + method_text(registry, Kind::model) +
+         method_text(registry, Kind::likelihood);
+}
+
+/// Drops the rows that the experiment does not train on, and says if there were any. Reading it
+/// also shows that what is printed will run.
+bool drop_held_out(const std::string& text, const Frame& frame, std::size_t target,
+                   std::vector<std::size_t>& rows) {
+  const Experiment experiment(Value::parse(text), "init");
+  const auto data = experiment.data(experiment.runs().front());
+  std::set<std::size_t> held_out;
+  for (std::size_t i = 0; i < data->split.size(); ++i) {
+    if (data->split[i] != Split::train) held_out.insert(data->row_numbers[i]);
+  }
+  const std::vector<std::uint32_t>& numbers = frame.sources[frame.owners[target]].rows;
+  return std::erase_if(rows, [&](std::size_t row) { return held_out.contains(numbers[row]); }) > 0;
+}
+
 int init(const Arguments& arguments) {
+  for (const std::string& file : arguments.positional) {
+    std::error_code ignored;
+    if (file == "-" || std::filesystem::is_fifo(file, ignored)) {
+      throw InputError(file +
+                       " is a pipe, which an experiment cannot read again; save it as a file");
+    }
+  }
   const Registry registry = Registry::installed();
   Value data = with_files(Value::table(), arguments.positional, arguments.all("set"));
   Frame frame = read_files(registry, data);
@@ -122,25 +186,17 @@ int init(const Arguments& arguments) {
   asked.place = "--target";
   const std::size_t target = frame.numeric(asked.text(), asked);
   data.set("target", frame.columns[target].name);
-  const Proposal proposal = propose(frame, target, data.has("lead") ? data["lead"].integer() : 0);
+  add_judgements(frame, data);
 
+  std::vector<std::size_t> rows = likely_training_rows(frame, target, data["split"]);
+  Proposal proposal;
   std::string text;
-  for (const std::string& note : frame.notes) text += comment(note);
-  text += comment("Columns of numbers: " + column_list(frame));
-  for (const auto& warnings : {frame.warnings, proposal.remarks}) {
-    for (const std::string& warning : warnings) {
-      text += comment("Warning: " + warning);
-      fmt::print(stderr, "warning: {}\n", warning);
-    }
-  }
-  text += comment(
-      "Save this as NAME.toml. `bann data NAME.toml` shows the rows; `bann run "
-      "NAME.toml` trains.");
-  text += '\n' + data_text(data, frame, proposal) + method_text(registry, Kind::model) +
-          method_text(registry, Kind::likelihood);
-
-  frame = {};
-  const Experiment checked(Value::parse(text), "init");  // What is printed must run.
+  do {
+    proposal = propose(frame, target, data.has("lead") ? data["lead"].integer() : 0, rows);
+    text = experiment_text(registry, data, frame, proposal);
+  } while (drop_held_out(text, frame, target, rows));
+  for (const std::string& warning : frame.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& remark : proposal.remarks) fmt::print(stderr, "{}\n", remark);
   fmt::print("{}", text);
   return done;
 }

@@ -39,10 +39,35 @@ void end_at(Frame& frame, std::size_t row, std::size_t steps) {
   frame.extend(steps);
   const std::size_t last = frame.before(-static_cast<std::int64_t>(steps))[row];
   if (last == Frame::none) {
-    throw InputError(fmt::format("{} has a gap {} steps after its last known target; add that row",
-                                 frame.sources.front().name, steps));
+    const std::vector<std::size_t> next = frame.before(-1);
+    while (next[row] != Frame::none) row = next[row];
+    const std::string source = frame.sources.front().name;
+    frame.keep(0, row + 1);
+    frame.extend(1);
+    throw InputError(fmt::format("{} has no row for {}, which the forecast must pass; add that row",
+                                 source, frame.date(row + 1)));
   }
   frame.keep(0, last + 1);
+}
+
+/// How each training file was read, less the keys that the command line changes.
+Value training_of(const Run& run, const Recipe& recipe, const std::vector<std::string>& settings) {
+  const Value& data = run.settings["data"];
+  const std::vector<Value>& stored = run.target.data().recipe["readings"].items();
+  std::vector<Value> readings{data};
+  std::ranges::copy(data["join"].items(), std::back_inserter(readings));
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    Value& reading = readings[i];
+    if (recipe.step == TimeStep{} && !data.has("step")) reading.set("date", Value::list());
+    for (const std::string& key : i < stored.size() ? stored[i].keys() : std::vector<std::string>())
+      reading.set(key, stored[i][key]);
+    const std::string prefix = i == 0 ? "data." : "data.join.";
+    for (const std::string& setting : settings) {
+      if (setting.starts_with(prefix))
+        reading.erase(setting.substr(prefix.size(), setting.find('=') - prefix.size()));
+    }
+  }
+  return Value::table().set("step", recipe.step.text()).set("readings", Value::list(readings));
 }
 
 }  // namespace
@@ -52,11 +77,12 @@ Frame frame_of(const Arguments& arguments, const OpenedRun& opened, const Recipe
   if (!data.has("file")) data = Value::table();  // The run was trained on generated data.
   data.erase("to");
   data = with_files(data, std::span(arguments.positional).subspan(1), arguments.all("set"));
-  Frame frame = read_files(*opened.registry, data);
+  Frame frame =
+      read_files(*opened.registry, data, training_of(opened.run, recipe, arguments.all("set")));
   match_step(recipe, data, frame);
   // As in training, the record starts at `from`, unless it ends before.
   const bool starts =
-      data.has("from") && !frame.times.empty() && frame.times.back() >= period_start(data["from"]);
+      data.has("from") && !frame.times.empty() && frame.rows_before(data["from"]) < frame.size();
   keep_period(frame, starts ? data["from"] : Value(), data["to"]);
 
   if (frame.find(recipe.target) == Frame::none && recipe.nearest_target_lag() == 0) {
@@ -86,8 +112,7 @@ std::size_t first_row_of(const Arguments& arguments, const Frame& frame) {
   Value from = arguments.text("from");
   from.place = "--from";
   if (frame.times.empty()) from.fail("no dates were found in " + frame.sources.front().name);
-  const std::size_t row =
-      std::ranges::lower_bound(frame.times, period_start(from)) - frame.times.begin();
+  const std::size_t row = frame.rows_before(from);
   if (row == frame.size()) from.fail("the rows end at " + frame.date(row - 1));
   return row;
 }

@@ -8,6 +8,7 @@
 
 #include "bann/information.hpp"
 #include "bann/recipe.hpp"
+#include "eligibility.hpp"
 
 namespace bann::app {
 namespace {
@@ -50,29 +51,6 @@ Scale choose_transform(const std::vector<double>& column, const Indices& rows) {
   return before > 1.5 && std::abs(skewness(values)) < 0.7 * before ? log : Scale{};
 }
 
-/// The columns that can serve as inputs. Says why the others cannot.
-Indices usable_columns(const Frame& frame, std::size_t target, const Indices& rows,
-                       std::vector<std::string>& remarks) {
-  Indices usable;
-  for (std::size_t c = 0; c < frame.columns.size(); ++c) {
-    const DataColumn& column = frame.columns[c];
-    if (c == target || column.date_part || column.values.empty()) continue;
-    const std::vector<double> values = known(column.values, rows);
-    if (!column.problem.empty()) {
-      remarks.push_back("A column is left out. " + column.problem + ".");
-    } else if (std::ranges::count(frame.columns, column.name, &DataColumn::name) > 1) {
-      remarks.push_back("'" + column.name + "' is left out: two columns have that name.");
-    } else if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) {
-      continue;
-    } else if (2 * values.size() < rows.size()) {
-      remarks.push_back("'" + column.name + "' is left out: most of it is missing.");
-    } else {
-      usable.push_back(c);
-    }
-  }
-  return usable;
-}
-
 std::vector<Term> candidates(const Frame& frame, std::size_t target, const Indices& columns,
                              std::int64_t lead) {
   const std::string& name = frame.columns[target].name;
@@ -85,7 +63,8 @@ std::vector<Term> candidates(const Frame& frame, std::size_t target, const Indic
     entries.push_back("mean(" + other + "[t-0..29])");
   }
   constexpr std::int64_t day = 86'400'000;
-  if (frame.times.back() - frame.times.front() > 3 * 365 * 86'400.0 && frame.step.months < 12) {
+  if (!frame.times.empty() && frame.times.back() - frame.times.front() > 3 * 365 * 86'400.0 &&
+      frame.step.months < 12) {
     entries.insert(entries.end(), {"sin(year)", "cos(year)"});
   }
   if (frame.step.milliseconds > 0 && frame.step.milliseconds <= day / 4) {
@@ -152,18 +131,11 @@ void choose_lags(const Frame& frame, std::size_t target, const Indices& columns,
 
 }  // namespace
 
-Proposal propose(const Frame& frame, std::size_t target, std::int64_t lead) {
+Proposal propose(const Frame& frame, std::size_t target, std::int64_t lead, const Indices& rows) {
   const std::vector<double>& values = frame.columns[target].values;
-  Indices rows;
-  for (std::size_t row = 0; row < frame.size(); ++row) {
-    if (!std::isnan(values[row])) rows.push_back(row);
-  }
-  const bool series = !frame.times.empty();
-  // Short of the 80% that train, since rows lost to gaps move the split.
-  if (series) rows.resize(rows.size() * 3 / 4);
-
+  const bool series = !frame.times.empty() || frame.ordered;
   Proposal proposal;
-  const Indices columns = usable_columns(frame, target, rows, proposal.remarks);
+  const Indices columns = eligible_columns(frame, target, rows, proposal.remarks);
   if (series) {
     proposal.transform = choose_transform(values, rows);
     choose_lags(frame, target, columns, lead, rows, proposal);

@@ -21,7 +21,8 @@ struct Proposal {
   std::vector<std::string> remarks;
 };
 
-/// Looks at no row that the default split would test on, except to see that a log is defined there.
-Proposal propose(const Frame& frame, std::size_t target, std::int64_t lead);
+/// Looks at these rows alone, except to see that a log is defined on the others.
+Proposal propose(const Frame& frame, std::size_t target, std::int64_t lead,
+                 const std::vector<std::size_t>& rows);
 
 }  // namespace bann::app

@@ -2,52 +2,49 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/tokenizer.hpp>
-#include <charconv>
 #include <cmath>
-#include <sstream>
 
+#include "bann/data_source.hpp"
 #include "bann/initialiser.hpp"
 #include "bann/plugin.hpp"
-#include "bann/text.hpp"
 
 namespace {
 
 using namespace bann;
 
-std::vector<std::string> fields_of(const std::string& line) {
-  const bool commas = line.find(',') != std::string::npos;
-  const boost::escaped_list_separator<char> separator("", commas ? "," : " \t", "\"");
-  std::vector<std::string> fields;
-  for (std::string field : boost::tokenizer(line, separator)) {
-    field.erase(0, field.find_first_not_of(" \t\r"));
-    field.erase(field.find_last_not_of(" \t\r") + 1);
-    if (commas || !field.empty()) fields.push_back(std::move(field));
-  }
-  return fields;
-}
-
-bool read_number(const std::string& text, double& number) {
-  const char* end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data(), end, number);
-  return failure == std::errc() && stop == end && std::isfinite(number);
-}
-
 class FromFile : public Initialiser {
  public:
-  FromFile(const Options& options, Target& target)
-      : path_(options.text("file")), names_(target.layout().names()) {
-    std::string text = read_file(path_);
-    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-    std::istringstream lines(text);
-    for (std::string line; std::getline(lines, line);) {
-      ++line_;
-      const auto fields = fields_of(line);
-      if (fields.empty() || fields[0].starts_with('#')) continue;
-      if (width_ == 0 && read_header(fields)) continue;
-      read_row(fields);
+  FromFile(const Options& options, Target& target) {
+    const Value settings = Value::table()
+                               .set("method", "delimited")
+                               .set("file", options.value("file"))
+                               .set("date", Value::list());
+    Rng unused;
+    const DataTable table = target.registry().create<DataSource>(settings, {})->read(unused);
+    const std::vector<std::string> names = target.layout().names();
+    const bool named = table.reading.has("header_names");
+    if (!named && table.columns.size() != names.size()) {
+      throw InputError(fmt::format(
+          "{}:{}: {} values where {} are needed; give a whole set of parameters on each line",
+          table.source, table.lines.front(), table.columns.size(), names.size()));
     }
-    if (rows_.empty()) fail("there is no row of parameters");
+    rows_.resize(table.lines.size());
+    for (std::size_t p = 0; p < names.size(); ++p) {
+      const auto column = named ? std::ranges::find(table.columns, names[p], &DataColumn::name)
+                                : table.columns.begin() + p;
+      if (column == table.columns.end()) {
+        throw InputError(
+            fmt::format("{}: there is no column '{}'; use the names that `bann export` writes",
+                        table.source, names[p]));
+      }
+      if (!column->problem.empty() && !column->doubtful) throw InputError(column->problem);
+      for (std::size_t i = 0; i < rows_.size(); ++i) {
+        if (std::isnan(rows_[i].emplace_back(column->values[i]))) {
+          throw InputError(fmt::format("{}:{}: '{}' is missing; give every parameter", table.source,
+                                       table.lines[i], names[p]));
+        }
+      }
+    }
   }
 
   Start initialise(std::size_t chains, Rng& /*rng*/) override {
@@ -61,43 +58,7 @@ class FromFile : public Initialiser {
   }
 
  private:
-  [[noreturn]] void fail(const std::string& message) const {
-    throw InputError(fmt::format("{}:{}: {}", path_, line_, message));
-  }
-
-  bool read_header(const std::vector<std::string>& fields) {
-    double number = 0;
-    const bool header = !read_number(fields[0], number);
-    width_ = header ? fields.size() : names_.size();
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      columns_.push_back(header ? std::ranges::find(fields, names_[i]) - fields.begin() : i);
-      if (columns_[i] == width_) {
-        fail(fmt::format("there is no column '{}'; use the names that `bann export` writes",
-                         names_[i]));
-      }
-    }
-    return header;
-  }
-
-  void read_row(const std::vector<std::string>& fields) {
-    if (fields.size() != width_) {
-      fail(fmt::format("{} values where {} are needed; give a whole set of parameters on each line",
-                       fields.size(), width_));
-    }
-    auto& row = rows_.emplace_back();
-    for (const std::size_t column : columns_) {
-      if (!read_number(fields[column], row.emplace_back())) {
-        fail(fmt::format("'{}' in column {} is not a number", fields[column], column + 1));
-      }
-    }
-  }
-
-  std::string path_;
-  std::vector<std::string> names_;
-  std::vector<std::size_t> columns_;
   std::vector<std::vector<double>> rows_;
-  std::size_t width_ = 0;
-  std::size_t line_ = 0;
 };
 
 }  // namespace

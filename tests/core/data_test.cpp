@@ -75,7 +75,8 @@ BOOST_FIXTURE_TEST_CASE(sums_means_leads_and_seasons, Files) {
   BOOST_TEST(windows.all.input(0) == (Values{6, 5, 24, 27}), per_element());
   BOOST_TEST(windows.all.input(1) == (Values{1.5, 2.5, 7.5, 8.5}), per_element());
   BOOST_TEST(windows.all.input(2)[0] == std::sin(2 * std::numbers::pi * 2 / 366), tolerance(1e-12));
-  BOOST_TEST(Recipe::from(windows.recipe).stored().toml() == windows.recipe.toml());
+  BOOST_TEST(Recipe::from(windows.recipe).stored()["terms"].toml() ==
+             windows.recipe["terms"].toml());
 
   const Dataset ahead = flow("lead = 2\ninputs = ['Q', 'P[t+2]']");
   BOOST_TEST(ahead.observed == (Values{30, 40, 60, 90}), per_element());

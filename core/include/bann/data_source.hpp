@@ -6,6 +6,7 @@
 
 #include "bann/kind.hpp"
 #include "bann/random.hpp"
+#include "bann/value.hpp"
 
 namespace bann {
 
@@ -14,6 +15,8 @@ struct DataColumn {
   std::vector<double> values;  ///< NaN where missing; empty for a column that is not numeric
   std::string problem;         ///< why it is not numeric, with the line and the mend
   bool date_part = false;
+  bool index = false;     ///< it only numbers the rows
+  bool doubtful = false;  ///< its `problem` is a number that may be a gap code
 };
 
 /// What a source read or made. The core does the rest: joins, lags, transforms, split and scaling.
@@ -26,10 +29,20 @@ struct DataTable {
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 
+  /// If the times have a zone they are in UTC, and each row's clock was this many seconds ahead.
+  std::vector<double> offsets;
+  std::string unknown_day;  ///< why those clocks may not give the local day, with the mend
+  bool ordered = false;     ///< the rows are evenly spaced in time, though they have no dates
+
+  Value judged;   ///< the source's options that it had to judge, as an experiment would give them
+  Value reading;  ///< all that it settled about the file, which a run stores: see read_like()
+
   // A generator knows these; the experiment may still name its own target and inputs.
   std::string target;
   std::vector<std::string> inputs;
   std::vector<double> truth;  ///< the target without its noise
+
+  std::string date(std::size_t row) const;  ///< with its zone
 };
 
 class DataSource : public Component {
@@ -38,6 +51,9 @@ class DataSource : public Component {
   using Context = const NoContext;
 
   virtual DataTable read(Rng& rng) = 0;
+  /// Called before read() for new rows of a stored run, with the options and DataTable::reading of
+  /// its training file. They are to settle what the new file, which may be one row, leaves open.
+  virtual void read_like(const Value& /*reading*/) {}
 };
 
 }  // namespace bann

@@ -37,6 +37,7 @@ struct Frame {
     /// For each row of the frame, its number and its line in this source, or 0 if it is absent.
     std::vector<std::uint32_t> rows;
     std::vector<std::uint32_t> lines;
+    Value judged;  ///< see DataTable
   };
 
   std::vector<Source> sources;
@@ -45,6 +46,7 @@ struct Frame {
   std::vector<double> times;        ///< rising; empty without dates
   std::vector<double> offsets;      ///< see DataTable
   TimeStep step;
+  bool ordered = false;  ///< see DataTable
 
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
@@ -65,6 +67,10 @@ struct Frame {
   std::size_t numeric(std::string_view name, const Value& asker) const;
   std::string place(std::size_t column, std::size_t row) const;  ///< "flow.csv:12"
   std::string date(std::size_t row) const;  ///< with its zone; empty without dates
+  /// How many rows lie before the start of an ISO date or time, and how many up to its end. It is
+  /// read on the rows' own clock.
+  std::size_t rows_before(const Value& date) const;
+  std::size_t rows_through(const Value& date) const;
 
   /// For each row, the row that many steps before it, or `none`.
   std::vector<std::size_t> before(std::int64_t steps) const;
@@ -75,7 +81,9 @@ struct Frame {
 };
 
 /// Reads and joins the sources of a `[data]` table. Applies `step`, but not `from` and `to`.
-Frame read_frame(const Registry& registry, const Value& data, Rng rng = Rng());
+/// For new rows of a stored run, `trained` has the `step` and `readings` of its Dataset::recipe.
+Frame read_frame(const Registry& registry, const Value& data, Rng rng = Rng(),
+                 const Value& trained = {});
 
 /// A run's random stream for its "data" or its "split". `data.seed` overrides seed and replicate.
 Rng data_stream(const Value& data, std::uint64_t seed, std::size_t replicate,

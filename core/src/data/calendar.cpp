@@ -1,11 +1,14 @@
 #include "data/calendar.hpp"
 
+#include <date/date.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
 #include <cmath>
 #include <map>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,27 +39,16 @@ std::int64_t commonest_interval(std::span<const double> times, const TimeStep& u
 }
 
 /// The time, and whether a time of day was written.
-std::pair<double, bool> parse_iso(const Value& date) {
-  const std::string& text = date.text();
-  const auto fail = [&] {
-    date.fail("'" + text + "' is not a date; write 1995-01-31 or 1995-01-31T09:00:00");
-  };
-  const bool timed = text.size() == 16 || text.size() == 19;
-  if (text.size() != 10 && !timed) fail();
-  constexpr std::string_view pattern = "0000-00-00T00:00:00";
-  std::array<int, 6> parts{};
-  for (std::size_t i = 0, part = 0; i < text.size(); ++i) {
-    if (pattern[i] == '0') {
-      if (text[i] < '0' || text[i] > '9') fail();
-      parts[part] = (parts[part] * 10) + (text[i] - '0');
-    } else {
-      if (text[i] != pattern[i] && !(pattern[i] == 'T' && text[i] == ' ')) fail();
-      ++part;
+std::pair<double, bool> parse_iso(const Value& written) {
+  const std::string& text = written.text();
+  for (const char* format : {"%F", "%FT%T", "%F %T", "%FT%R", "%F %R"}) {
+    std::istringstream stream(text);
+    date::sys_seconds time;
+    if (text.size() >= 10 && stream >> date::parse(format, time) && stream.peek() == EOF) {
+      return {time.time_since_epoch().count(), format[2] != 0};
     }
   }
-  const auto day = chrono::year(parts[0]) / parts[1] / parts[2];
-  if (!day.ok() || parts[3] > 23 || parts[4] > 59 || parts[5] > 59) fail();
-  return {time_of(day) + (parts[3] * 3600) + (parts[4] * 60) + parts[5], timed};
+  written.fail("'" + text + "' is not a date; write 1995-01-31 or 1995-01-31T09:00:00");
 }
 
 }  // namespace

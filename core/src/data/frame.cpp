@@ -31,10 +31,25 @@ void each_series(Frame& frame, Action action) {
   }
   if (!frame.truth.empty()) action(frame.truth, missing);
   if (!frame.times.empty()) action(frame.times, missing);
+  if (!frame.offsets.empty()) action(frame.offsets, frame.offsets.back());
   for (Frame::Source& source : frame.sources) {
     action(source.rows, 0U);
     action(source.lines, 0U);
   }
+}
+
+std::string date_of_row(std::span<const double> times, std::span<const double> offsets,
+                        std::size_t row) {
+  if (times.empty()) return "";
+  return offsets.empty() ? date_text(times[row]) : date_text(times[row], offsets[row]);
+}
+
+std::size_t rows_earlier(const Frame& frame, double local) {
+  std::size_t row = 0;
+  while (row < frame.times.size() &&
+         frame.times[row] + (frame.offsets.empty() ? 0 : frame.offsets[row]) < local)
+    ++row;
+  return row;
 }
 
 }  // namespace
@@ -76,7 +91,11 @@ std::size_t Frame::numeric(std::string_view name, const Value& asker) const {
   if (column == none) {
     std::string where;
     for (const Source& source : sources) where += (where.empty() ? "" : " or ") + source.name;
-    asker.fail(fmt::format("there is no column '{}' in {}{}", name, where, suggest(name, names())));
+    std::string message =
+        fmt::format("there is no column '{}' in {}{}", name, where, suggest(name, names()));
+    // The cause may be in how the header was read.
+    for (const std::string& warning : warnings) message += "\nwarning: " + warning;
+    asker.fail(message);
   }
   if (!columns[column].problem.empty()) throw InputError(columns[column].problem);
   if (columns[column].values.empty()) {
@@ -92,9 +111,15 @@ std::string Frame::place(std::size_t column, std::size_t row) const {
   return source.name;
 }
 
-std::string Frame::date(std::size_t row) const {
-  if (times.empty()) return "";
-  return offsets.empty() ? date_text(times[row]) : date_text(times[row], offsets[row]);
+std::string Frame::date(std::size_t row) const { return date_of_row(times, offsets, row); }
+std::string DataTable::date(std::size_t row) const { return date_of_row(times, offsets, row); }
+
+std::size_t Frame::rows_before(const Value& date) const {
+  return rows_earlier(*this, period_start(date));
+}
+
+std::size_t Frame::rows_through(const Value& date) const {
+  return rows_earlier(*this, period_end(date) + 0.0001);
 }
 
 std::vector<std::size_t> Frame::before(std::int64_t steps) const {
@@ -130,23 +155,21 @@ void Frame::extend(std::size_t count) {
 void keep_period(Frame& frame, const Value& from, const Value& to) {
   if (from.empty() && to.empty()) return;
   const Value& asker = from.empty() ? to : from;
-  const std::vector<double>& times = frame.times;
-  if (times.empty()) {
+  if (frame.times.empty()) {
     asker.fail(
         fmt::format("`from` and `to` need dates, and none were found in {}; name their "
                     "column with `date`",
                     frame.sources.front().name));
   }
-  const auto first =
-      from.empty() ? times.begin() : std::ranges::lower_bound(times, period_start(from));
-  const auto last = to.empty() ? times.end() : std::ranges::upper_bound(times, period_end(to));
+  const std::size_t first = from.empty() ? 0 : frame.rows_before(from);
+  const std::size_t last = to.empty() ? frame.size() : frame.rows_through(to);
   if (first >= last) {
     asker.fail(fmt::format("no row lies between `from` and `to`: the data run from {} to {}",
-                           date_text(times.front()), date_text(times.back())));
+                           frame.date(0), frame.date(frame.size() - 1)));
   }
-  frame.notes.push_back(fmt::format("{} rows lie from {} to {}", last - first, date_text(*first),
-                                    date_text(*(last - 1))));
-  frame.keep(first - times.begin(), last - times.begin());
+  frame.notes.push_back(fmt::format("{} rows lie from {} to {}", last - first, frame.date(first),
+                                    frame.date(last - 1)));
+  frame.keep(first, last);
 }
 
 }  // namespace bann

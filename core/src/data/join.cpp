@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <limits>
 #include <numeric>
@@ -12,6 +13,7 @@
 #include "bann/text.hpp"
 #include "data.hpp"
 #include "data/calendar.hpp"
+#include "data/clocks.hpp"
 #include "data/settings.hpp"
 
 namespace bann {
@@ -19,6 +21,7 @@ namespace {
 
 /// Piece by piece, so that a large file is never held whole.
 std::string hash_file(const std::string& path) {
+  if (!std::filesystem::is_regular_file(path)) return "";  // A pipe can be read only once.
   std::ifstream file(path, std::ios::binary);
   std::string piece(std::size_t{1} << 22U, '\0');
   std::string hash;
@@ -34,7 +37,7 @@ std::size_t row_count(const DataTable& table) {
   for (const DataColumn& column : table.columns) count = std::max(count, column.values.size());
   const auto fits = [&](const auto& series) { return series.empty() || series.size() == count; };
   if (count == 0) throw InputError(table.source + ": there are no rows");
-  if (!fits(table.times) || !fits(table.lines) || !fits(table.truth) ||
+  if (!fits(table.times) || !fits(table.offsets) || !fits(table.lines) || !fits(table.truth) ||
       !std::ranges::all_of(table.columns, fits, &DataColumn::values)) {
     throw InputError(table.source + ": the source gave columns of different lengths");
   }
@@ -52,29 +55,19 @@ std::vector<double> sorted_times(DataTable& table) {
       times, [](double a, double b) { return tick(a, {}) == tick(b, {}); });
   if (twice == times.end()) return times;
   std::vector<std::size_t> lines;
+  std::string date;
   for (std::size_t i = 0; i < times.size(); ++i) {
     if (tick(table.times[i], {}) != tick(*twice, {})) continue;
     lines.push_back(table.lines.empty() ? i + 1 : table.lines[i]);
+    date = table.date(i);
   }
   throw InputError(fmt::format(
       "{}:{}: the date {} is a duplicate of line {}; remove one of the two rows, or name the "
-      "column with the time of day in `date` too, or set date = [] if this is no time series",
-      table.source, lines[1], date_text(*twice), lines[0]));
-}
-
-bool one_time_of_day(const DataTable& table) {
-  const double first = table.times.front() - start_of_day(table.times.front());
-  return std::ranges::all_of(table.times, [&](double t) { return t - start_of_day(t) == first; });
-}
-
-/// Daily files often stamp their days differently: one at noon, another at midnight.
-void match_by_day(std::vector<DataTable>& tables) {
-  if (!std::ranges::all_of(tables, one_time_of_day)) return;
-  for (DataTable& table : tables) {
-    if (table.times.front() == start_of_day(table.times.front())) continue;
-    for (double& time : table.times) time = start_of_day(time);
-    table.notes.push_back(table.source + ": matched by calendar day, whatever its time of day");
-  }
+      "column with the time of day in `date` too, or set date = [] if this is no time series{}",
+      table.source, lines[1], date, lines[0],
+      table.offsets.empty() && date.find('T') != date.npos
+          ? ". If the clocks went back then, give the place, as in zone = \"America/New_York\""
+          : ""));
 }
 
 /// Every time that any table has.
@@ -113,7 +106,7 @@ void add_table(DataTable table, const std::string& prefix, Frame& frame) {
   const std::size_t count = row_count(table);
   const std::size_t size = frame.times.empty() ? count : frame.times.size();
   Frame::Source source{table.source, std::vector<std::uint32_t>(size),
-                       std::vector<std::uint32_t>(size)};
+                       std::vector<std::uint32_t>(size), table.judged};
   const bool in_place = frame.times == table.times;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row =
@@ -140,7 +133,9 @@ void add_table(DataTable table, const std::string& prefix, Frame& frame) {
     frame.truth = std::move(table.truth);
     frame.target = table.target;
     frame.inputs = table.inputs;
+    frame.ordered = table.ordered;
   }
+  frame.readings.push(table.reading.empty() ? Value::table() : table.reading);
   frame.sources.push_back(std::move(source));
   frame.notes.insert(frame.notes.end(), table.notes.begin(), table.notes.end());
   frame.warnings.insert(frame.warnings.end(), table.warnings.begin(), table.warnings.end());
@@ -164,12 +159,15 @@ void set_step(const Value& given, Frame& frame) {
 
 }  // namespace
 
-Frame read_frame(const Registry& registry, const Value& data, Rng rng) {
+Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Value& trained) {
   const Value resolved = resolve_data(registry, data);
   const NoContext nothing;
   std::vector<DataTable> tables;
   for (const Value& settings : source_settings(resolved)) {
-    tables.push_back(registry.create<DataSource>(settings, nothing)->read(rng));
+    const auto source = registry.create<DataSource>(settings, nothing);
+    const std::vector<Value>& readings = trained["readings"].items();
+    if (tables.size() < readings.size()) source->read_like(readings[tables.size()]);
+    tables.push_back(source->read(rng));
     if (tables.back().source.empty()) tables.back().source = settings["method"].text();
     row_count(tables.back());
   }
@@ -180,13 +178,16 @@ Frame read_frame(const Registry& registry, const Value& data, Rng rng) {
                        ": files are joined by date, and no dates were found in this one; name "
                        "their column or columns with `date`");
     }
-    match_by_day(tables);
   }
 
   Frame frame;
   frame.files = Value::table();
   frame.readings = Value::list();
-  if (!tables.front().times.empty()) unite_times(tables, frame);
+  if (!tables.front().times.empty()) {
+    share_clock(tables, trained, resolved["step"]);
+    unite_times(tables, frame);
+    frame.offsets = offsets_at(tables.front(), frame.times);
+  }
   for (std::size_t i = 0; i < tables.size(); ++i) {
     const Value prefix = i == 0 ? Value() : resolved["join"].items()[i - 1]["prefix"];
     add_table(std::move(tables[i]), prefix.empty() ? "" : prefix.text(), frame);

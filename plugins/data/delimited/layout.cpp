@@ -1,329 +1,264 @@
-// Each delimiter is tried on the first rows. The one under which most digits fall in numbers and
-// dates wins. The header is then the likeliest line above the first row that looks like the rest.
+// The table is the longest run of like rows, under the delimiter that puts most digits in values.
 #include "layout.hpp"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <exception>
 #include <map>
-#include <optional>
-#include <string_view>
-#include <utility>
+#include <span>
 
 #include "bann/error.hpp"
-#include "dates.hpp"
+#include "header.hpp"
 #include "numbers.hpp"
+#include "spelling.hpp"
 
 namespace bann::delimited {
 namespace {
 
-constexpr std::size_t none = ~std::size_t{0};
+constexpr std::size_t sampled_lines = 3000;  // far more than any preamble
+constexpr std::size_t lines_above = 50;      // searched for the header above a stated `first_line`
+constexpr std::size_t shortest_table = 5;    // a run this long is no accident
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
+using Contents = std::vector<Content>;
 
-/// "mm/day", "[°C]", "yyyy-mm-dd", or a format of the USGS such as "14n".
-bool looks_like_unit(const std::string& cell) {
-  constexpr std::string_view units =
-      " mm cm m km in ft l ml gl s sec min h hr d day yr c f k deg degc degrees w mj pa hpa kpa g "
-      "kg mg cfs cms cumecs yyyy yy dd hh ss utc n unit units ";
-  if (cell.starts_with('[') || cell.starts_with('(')) return true;
-  std::string word;
-  for (const char c : lower_case(cell) + ' ') {
-    if (c >= 'a' && c <= 'z') {
-      word += c;
-    } else if (!word.empty()) {
-      if (units.find(' ' + word + ' ') == std::string_view::npos) return false;
-      word.clear();
-    }
-  }
-  return true;
+Contents contents_of(const Record& record, const Settings& settings) {
+  Contents contents;
+  for (const std::string& cell : record.cells) contents.push_back(content_of(cell, settings));
+  return contents;
 }
 
-/// Names between spaces may hold spaces: "Flow (m3/s)", or "Max temp" with wider gaps around it.
-std::vector<std::string> spaced_names(const Record& record, std::size_t least, std::size_t most) {
-  const auto fits = [&](const auto& names) {
-    return names.size() >= least && names.size() <= most;
-  };
-  std::vector<std::string> names;
-  int depth = 0;
-  for (const std::string& cell : record.cells) {
-    if (!names.empty() && (depth > 0 || cell.starts_with('(') || cell.starts_with('['))) {
-      names.back() += ' ' + cell;
-    } else {
-      names.push_back(cell);
-    }
-    for (const char c : cell) depth += (c == '(' || c == '[') - (c == ')' || c == ']');
+/// Like rows have dates in the same place, and values in the same columns but for a few faults.
+bool alike(const Contents& a, const Contents& b) {
+  int shared = 0;
+  int faults = 0;
+  bool dated = false;
+  for (std::size_t c = 0; c < std::max(a.size(), b.size()); ++c) {
+    const Content x = c < a.size() ? a[c] : Content::missing;
+    const Content y = c < b.size() ? b[c] : Content::missing;
+    if (!is_value(x) && !is_value(y)) continue;
+    const bool first_date = !dated && (x == Content::date || y == Content::date);
+    if (c >= std::min(a.size(), b.size()) ||
+        (first_date && x != y && x != Content::missing && y != Content::missing))
+      return false;
+    dated = dated || first_date;
+    ++(x == y || x == Content::missing || y == Content::missing ? shared : faults);
   }
-  if (fits(names)) return names;
-  names.clear();
-  for (std::string_view rest = trimmed(record.text); !rest.empty();) {
-    const std::size_t gap = std::min({rest.find("  "), rest.find('\t'), rest.size()});
-    names.emplace_back(trimmed(rest.substr(0, gap)));
-    rest = trimmed(rest.substr(gap));
-  }
-  return record.cells.size() > most && fits(names) ? names : record.cells;
+  return shared > 0 && shared >= faults;
 }
 
-/// The first rows, as one delimiter splits them.
+/// The first lines, as one delimiter splits them.
 class Trial {
  public:
-  Trial(std::istream& bytes, const Settings& settings, char delimiter) : settings_(&settings) {
+  Trial(std::string_view text, const Settings& settings, char delimiter) : settings_(&settings) {
     layout_.delimiter = delimiter;
-    read(bytes);
-    profile();
-    while (first_ < rows_.size() && !fits(first_)) ++first_;
-    if (first_ < rows_.size()) find_header();
+    Records records(text, settings, delimiter);
+    std::size_t size = 0;
+    for (Record record;
+         lines_.size() < sampled_lines && size < 4 * longest_line && records.next(record);) {
+      if (record.line == settings.header ||
+          (!settings.header && !layout_.header && is_known_header(record, settings))) {
+        layout_.header = record;
+        lines_.clear();
+      } else if (!record.blank() && record.line + lines_above >= settings.first_line) {
+        // Of a block of comments above the table, only the last can matter.
+        if (!lines_.empty() && is_remark(lines_.back()) && is_remark(record)) lines_.pop_back();
+        size += record.text.size();
+        lines_.push_back(record);
+      }
+    }
+    find_run();
+    if (run_.empty()) return;
+    make_profile();
+    find_heading();
   }
 
   double score() const {
     double digits = 0;
-    for (std::size_t r = first_; r < rows_.size(); ++r) {
-      for (std::size_t c = 0; c < std::min(rows_[r].cells.size(), layout_.needed); ++c) {
-        if (!is_value(contents_[r][c]) || !is_value(layout_.contents[c])) continue;
-        digits += std::ranges::count_if(rows_[r].cells[c], is_digit);
+    for (const Record& row : layout_.sample) {
+      for (std::size_t c = 0; c < layout_.profile.needed; ++c) {
+        if (is_value(layout_.profile.contents[c]) &&
+            is_value(content_of(row.cell(c), *settings_))) {
+          digits += std::ranges::count_if(row.cell(c), is_digit);
+        }
       }
     }
-    const bool named = header_ && header_->cells.size() >= layout_.needed;
-    return digits * (named ? 1.5 : 1) * (layout_.usual > 1 ? 1 : 0.99);
+    // Where digits tie, as in 1,5, a header that fits decides, then the training file, then more
+    // columns.
+    const bool named = layout_.header && layout_.header->cells.size() >= layout_.profile.needed;
+    const bool trained = settings_->like_text("delimiter") == delimiter_name(layout_.delimiter);
+    return digits * (named ? 1.5 : 1) * (trained ? 1.1 : 1) *
+           (layout_.profile.usual > 1 ? 1 : 0.99);
   }
 
   FileLayout finish() && {
-    std::size_t start = first_;
-    while (start > 0 && is_damaged_row(start - 1)) --start;
-    if (settings_->first_line > 0) {
-      start =
-          std::ranges::lower_bound(rows_, settings_->first_line, {}, &Record::line) - rows_.begin();
-    }
-    layout_.first_line = settings_->first_line > 0 ? settings_->first_line : rows_[start].line;
-    if (header_) {
-      layout_.header_line = header_->line;
-      layout_.heading.push_back(*header_);
-    }
-    for (std::size_t r = 0; r < start; ++r) {
-      if (header_ && rows_[r].line > header_->line) layout_.heading.push_back(rows_[r]);
-    }
-    if (!header_ && start > 0 && !settings_->header && settings_->first_line == 0) {
-      layout_.warnings.push_back(fmt::format(
-          "{}:{}: {} was skipped: it is neither a row nor one name for each column. Use `columns` "
-          "to name the columns, or header = 0 if there is no header.",
-          settings_->source, rows_[start - 1].line, shown(rows_[start - 1].text)));
-    }
-    name_columns();
-    layout_.sample.assign(rows_.begin() + start, rows_.end());
+    name_columns(layout_, *settings_);
     return std::move(layout_);
   }
 
  private:
-  void read(std::istream& bytes) {
-    Records records(bytes, *settings_, layout_.delimiter);
-    const std::size_t stated = settings_->header.value_or(0);
-    std::size_t size = 0;
-    for (Record record; rows_.size() < 2000 && size < 4 * longest_line && records.next(record);) {
-      if (record.line == stated) header_ = record;
-      if (record.line <= stated || record.blank()) continue;
-      if (record.comment) {
-        if (rows_.empty()) last_comment_ = record;
-        continue;
+  bool is_remark(const Record& record) const {
+    return is_comment(record, {{Content::text}}, *settings_);
+  }
+
+  void find_run() {
+    const bool placed = settings_->first_line > 0 || layout_.header;
+    std::vector<std::size_t> run;
+    Contents last;
+    for (std::size_t r = 0; r < lines_.size(); ++r) {
+      if (is_remark(lines_[r]) || lines_[r].line < settings_->first_line) continue;
+      Contents row = contents_of(lines_[r], *settings_);
+      if (std::ranges::all_of(row, [](Content c) { return c == Content::missing; })) continue;
+      if (!run.empty() && !alike(row, last)) {
+        if (placed && run.size() >= shortest_table) break;
+        run.clear();
       }
-      if (record.line + 12 < settings_->first_line) continue;
-      size += record.text.size();
-      auto& contents = contents_.emplace_back();
-      for (const std::string& cell : record.cells) contents.push_back(content_of(cell, *settings_));
-      rows_.push_back(record);
+      if (std::ranges::any_of(row, is_value)) run.push_back(r);
+      if (!run.empty() && run.size() >= run_.size()) run_ = run;
+      last = std::move(row);
     }
   }
 
-  /// Rows vote on what each column holds, the more so the more values they have themselves.
-  void profile() {
-    std::vector<std::array<double, 5>> votes;
-    std::map<std::size_t, double> widths;
-    double total = 0;
-    for (const std::vector<Content>& row : contents_) {
-      const double values =
-          std::ranges::count_if(row, is_value) + (2.0 * std::ranges::count(row, Content::date));
-      if (values == 0) continue;
-      const double weight = std::min(values * values, 16.0);
+  void make_profile() {
+    std::vector<std::array<std::size_t, 5>> votes;
+    std::map<std::size_t, std::size_t> widths;
+    for (const std::size_t r : run_) {
+      const Contents row = contents_of(lines_[r], *settings_);
       votes.resize(std::max(votes.size(), row.size()));
-      for (std::size_t c = 0; c < row.size(); ++c) votes[c][static_cast<int>(row[c])] += weight;
-      widths[row.size()] += weight;
-      total += weight;
+      for (std::size_t c = 0; c < row.size(); ++c)
+        votes[c][static_cast<int>(row[c])] += row[c] == Content::missing ? 0 : 1;
+      ++widths[row.size()];
     }
-    if (total == 0) return;
-    layout_.usual = std::ranges::max_element(widths, {}, [](auto& w) { return w.second; })->first;
+    Profile& profile = layout_.profile;
+    profile.usual = std::ranges::max_element(widths, {}, [](auto& w) { return w.second; })->first;
     for (std::size_t c = 0; c < votes.size(); ++c) {
-      votes[c][0] = 0;
-      layout_.contents.push_back(
-          static_cast<Content>(std::ranges::max_element(votes[c]) - votes[c].begin()));
-      if (is_value(layout_.contents[c]) && c < layout_.usual) layout_.needed = c + 1;
-      if (layout_.contents[c] == Content::date && date_ == none && c < layout_.usual) date_ = c;
+      const auto content =
+          static_cast<Content>(std::ranges::max_element(votes[c]) - votes[c].begin());
+      profile.contents.push_back(content);
+      if (is_value(content) && c < profile.usual) profile.needed = c + 1;
+      const bool filled = 2 * votes[c][static_cast<int>(content)] > run_.size();
+      if (content == Content::date && filled && c < profile.usual)
+        profile.date = std::min(profile.date, c);
     }
   }
 
-  /// A row's values and words in the columns that hold values.
-  std::pair<std::size_t, std::size_t> tally(const std::vector<Content>& row) const {
-    std::pair<std::size_t, std::size_t> counts;
-    for (std::size_t c = 0; c < std::min(row.size(), layout_.needed); ++c) {
-      if (!is_value(layout_.contents[c])) continue;
-      counts.first += is_value(row[c]) ? 1 : 0;
-      counts.second += row[c] == Content::text ? 1 : 0;
-    }
-    return counts;
+  /// Whether a line could be a row, if a short or faulty one.
+  bool resembles_row(const Record& line) const {
+    const Profile& profile = layout_.profile;
+    if (is_comment(line, profile, *settings_)) return false;
+    const auto [values, words] = profile.match(line, *settings_);
+    if (profile.date != none)
+      return content_of(line.cell(profile.date), *settings_) == Content::date;
+    return values > 0 && values >= words && 2 * line.cells.size() > profile.needed;
   }
 
-  bool dated(std::size_t r) const {
-    return date_ < contents_[r].size() && contents_[r][date_] == Content::date;
+  std::size_t rows_above(std::size_t r) const {
+    return std::ranges::count_if(std::span(lines_).first(r),
+                                 [&](auto& line) { return resembles_row(line); });
   }
 
-  bool fits(std::size_t r) const {
-    const auto [values, words] = tally(contents_[r]);
-    if (rows_[r].line < settings_->first_line || contents_[r].size() < layout_.needed) return false;
-    return date_ != none ? dated(r) : values > 0 && words == 0;
+  /// A fault may have cut the run short, and the rows above it must not vanish. Only a few rows,
+  /// beyond a header or several other lines, belong to the preamble.
+  std::size_t top_row() const {
+    if (settings_->first_line > 0)
+      return std::ranges::lower_bound(lines_, settings_->first_line, {}, &Record::line) -
+             lines_.begin();
+    std::size_t top = run_.front();
+    const std::size_t few = std::max(shortest_table, run_.size() / 4);
+    for (std::size_t r = top, apart = 0; r > 0; --r) {
+      const Record& line = lines_[r - 1];
+      if (resembles_row(line)) {
+        if (apart > 1 && rows_above(r) < few) break;
+        top = r - 1;
+        apart = 0;
+      } else if (!line.marked && std::ranges::count(lines_, line.text, &Record::text) == 1) {
+        const bool wordy = layout_.profile.match(line, *settings_).values == 0;
+        apart += wordy && header_merit(line, layout_, *settings_) > 0 ? 2 : 1;
+      }
+    }
+    return top;
   }
 
-  /// A row above the first good one that is data all the same, and must not vanish.
-  bool is_damaged_row(std::size_t r) const {
-    if (header_ && rows_[r].line <= header_->line) return false;
-    const auto [values, words] = tally(contents_[r]);
-    if (!header_ && contents_[r].size() < layout_.needed) return dated(r);
-    return dated(r) || words == 0 || (date_ == none ? values > 0 : values >= words);
-  }
-
-  /// How much a line looks like the header; 0 if it cannot be.
-  int header_merit(Record& record) const {
-    const std::size_t needed = layout_.needed;
-    if (layout_.delimiter == ' ') {
-      record.cells = spaced_names(record, needed - 1, layout_.contents.size());
-      if (record.cells.size() > layout_.contents.size()) return 0;
+  void find_heading() {
+    const Profile& profile = layout_.profile;
+    const bool placed = settings_->first_line > 0;
+    std::size_t top = top_row();
+    if (!settings_->header && !layout_.header) {
+      std::size_t above = top;
+      while (placed && above > 0 && resembles_row(lines_[above - 1])) --above;
+      const bool numeric =
+          is_numeric_header(std::span(lines_).subspan(above), profile, *settings_) &&
+          (!placed || above < top);
+      layout_.header = numeric ? lines_[above]
+                               : find_header(std::span(lines_).first(above), layout_, *settings_);
+      if (numeric && !placed) ++top;
     }
-    const std::vector<std::string>& cells = record.cells;
-    std::vector<Content> contents;
-    std::size_t filled = 0;
-    std::size_t units = 0;
-    for (const std::string& cell : cells) {
-      contents.push_back(content_of(cell, *settings_));
-      filled += cell.empty() ? 0 : 1;
-      units += !cell.empty() && looks_like_unit(cell) ? 1 : 0;
+    // Below the header, a line with values is a row, however faulty.
+    for (std::size_t r = 0; r < top && layout_.header; ++r) {
+      if (lines_[r].line <= layout_.header->line) continue;
+      const auto [values, words] = profile.match(lines_[r], *settings_);
+      if (!placed && !lines_[r].marked &&
+          (values > 0 ? values >= words : words == 0 && profile.date == none))
+        top = r;
+      if (r < top && values == 0) layout_.units.push_back(lines_[r]);
     }
-    const bool whole = cells.size() >= needed && 2 * filled >= needed &&
-                       (!cells[needed - 1].empty() || filled > 1);
-    const bool one_short = cells.size() + 1 == needed && filled == cells.size() && filled > 1;
-    const auto [values, words] = tally(contents);
-    const bool over_dates = date_ < cells.size() && !is_value(contents[date_]) &&
-                            (cells[date_].empty() || !is_digit(cells[date_].front()));
-    if (!(whole || one_short) || !(over_dates || (words > 0 && words >= values))) return 0;
-    const bool titled = date_ < cells.size() && names_dates(cells[date_]);
-    const bool unit_row = 2 * units > filled && values == 0;
-    return 5 + (whole ? 4 : 0) + (titled ? 3 : 0) + (values == 0 ? 3 : 0) - (unit_row ? 2 : 0);
-  }
-
-  void find_header() {
-    if (settings_->header) {
-      if (header_) header_merit(*header_);
-      return;
+    if (!layout_.header && !placed && rows_above(top) > 0) {
+      layout_.warnings.push_back(
+          settings_->at(lines_[top].line,
+                        "the table was taken to start here, though lines above it "
+                        "look like rows. If they are, set `first_line`."));
     }
-    int best = 0;
-    const auto consider = [&](Record record) {
-      const int merit = header_merit(record);
-      if (merit <= best) return;
-      best = merit;
-      header_ = std::move(record);
-    };
-    for (std::size_t r = first_, tried = 0; r > 0 && tried < 12; --r) {
-      consider(rows_[r - 1]);
-      tried += is_damaged_row(r - 1) ? 0 : 1;
-    }
-    // Numbers about the site may stand above the header, and look like rows.
-    const std::size_t last = std::min(first_ + 20, (first_ + rows_.size()) / 2);
-    for (std::size_t r = first_ + 1; !header_ && r < last; ++r) {
-      if (tally(contents_[r]).first > 0 || !fits(r + 1)) continue;
-      consider(rows_[r]);
-      if (header_) first_ = r + 1;
-    }
-    if (!header_ && layout_.delimiter != ' ' && layout_.usual > 1 &&
-        last_comment_.cells.size() == layout_.usual) {
-      consider(last_comment_);
-    }
-  }
-
-  /// Finds the column that a header with one name too few leaves out.
-  void mend_short_header(std::vector<std::string>& names) const {
-    const std::vector<Content>& contents = layout_.contents;
-    if (date_ != none && date_ < names.size() && contents[date_ + 1] == Content::clock) {
-      names.insert(names.begin() + date_ + 1, "");
-      return;
-    }
-    bool numbered = true;  // as R writes its row names
-    for (std::size_t r = first_; r < rows_.size(); ++r) {
-      numbered = numbered && rows_[r].cells[0] == std::to_string(r - first_ + 1);
-    }
-    if (!numbered && (contents[0] == Content::number || names_dates(names[0]))) {
-      settings_->fail(header_->line,
-                      fmt::format("the header has {} names but the rows have {} cells; name every "
-                                  "column with `columns`, or set header = 0 if this is a title",
-                                  names.size(), layout_.usual));
-    }
-    names.insert(names.begin(), "");
-  }
-
-  void name_columns() {
-    std::vector<std::string> names = settings_->columns;
-    if (!names.empty() &&
-        (names.size() < layout_.needed || names.size() > layout_.contents.size())) {
-      settings_->fail(layout_.first_line,
-                      fmt::format("`columns` has {} names but the rows have {} cells; give one "
-                                  "name for each",
-                                  names.size(), layout_.usual));
-    }
-    if (names.empty() && header_) {
-      names = header_->cells;
-      if (!names.empty() && names.size() < layout_.needed) mend_short_header(names);
-    }
-    names.resize(std::max(names.size(), layout_.usual));
-    for (std::size_t c = 0; c < names.size(); ++c) {
-      std::ranges::replace_if(names[c], [](unsigned char k) { return k < ' '; }, ' ');
-      if (names[c].empty()) names[c] = fmt::format("c{}", c + 1);
-    }
-    layout_.contents.resize(names.size(), Content::missing);
-    layout_.names = std::move(names);
+    layout_.first_line = placed ? settings_->first_line : lines_[top].line;
+    std::ranges::copy_if(std::span(lines_).subspan(top), std::back_inserter(layout_.sample),
+                         [&](auto& line) { return resembles_row(line); });
   }
 
   const Settings* settings_;
   FileLayout layout_;
-  std::vector<Record> rows_;
-  std::vector<std::vector<Content>> contents_;
-  std::optional<Record> header_;
-  Record last_comment_;
-  std::size_t first_ = 0;
-  std::size_t date_ = none;
+  std::vector<Record> lines_;
+  std::vector<std::size_t> run_;  ///< of lines_
 };
 
 }  // namespace
 
-Content content_of(const std::string& cell, const Settings& settings) {
+Content content_of(std::string_view cell, const Settings& settings) {
   if (is_missing(cell, settings)) return Content::missing;
   if (is_number(cell)) return Content::number;
-  if (parse_stamp(cell) || parse_compact_stamp(cell)) return Content::date;
-  return parse_clock(cell) ? Content::clock : Content::text;
+  if (read_stamp(std::string(cell), settings.date_format)) return Content::date;
+  const std::optional<Spelling> spelling = spelling_of(cell);
+  return !spelling ? Content::text : (spelling->dated ? Content::date : Content::clock);
 }
 
-bool names_dates(const std::string& name) {
-  const std::string word = lower_case(name);
-  constexpr std::array<std::string_view, 6> parts{"date", "time", "datum", "fecha", "zeit", "ymd"};
-  return word == "day" || word == "yyyymmdd" ||
-         std::ranges::any_of(parts, [&](auto part) { return word.find(part) != word.npos; });
+Profile::Match Profile::match(const Record& record, const Settings& settings) const {
+  Match found;
+  for (std::size_t c = 0; c < std::min(record.cells.size(), needed); ++c) {
+    if (!is_value(contents[c])) continue;
+    const Content content = content_of(record.cells[c], settings);
+    if (content != Content::missing) ++(content == contents[c] ? found.values : found.words);
+  }
+  return found;
 }
 
-FileLayout find_layout(std::istream& bytes, const Settings& settings) {
+bool is_comment(const Record& record, const Profile& profile, const Settings& settings) {
+  if (!record.marked) return false;
+  const std::string_view label =
+      trimmed(record.cell(0).substr(std::min(record.cell(0).size(), settings.comment.size())));
+  const bool numbered = !label.empty() && std::ranges::all_of(label, is_digit);
+  return !numbered || record.cells.size() < std::max<std::size_t>(profile.needed, 2) ||
+         profile.contents[0] != Content::text;
+}
+
+FileLayout find_layout(std::string_view text, const Settings& settings) {
   std::optional<Trial> best;
+  double best_score = 0;
   std::exception_ptr refusal;
-  const std::string delimiters =
-      settings.delimiter != 0 ? std::string{settings.delimiter} : "\t;,| ";
-  for (const char delimiter : delimiters) {
+  for (const char delimiter :
+       settings.delimiter != 0 ? std::string{settings.delimiter} : "\t;,| ") {
     try {
-      Trial trial(bytes, settings, delimiter);
-      if (trial.score() > (best ? best->score() : 0)) best = std::move(trial);
+      Trial trial(text, settings, delimiter);
+      if (const double score = trial.score(); score > best_score) {
+        best_score = score;
+        best = std::move(trial);
+      }
     } catch (const InputError&) {
       refusal = std::current_exception();  // Too many cells may be the fault of this delimiter.
     }

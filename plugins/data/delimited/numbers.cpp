@@ -16,8 +16,7 @@ namespace bann::delimited {
 namespace {
 
 constexpr double absent = std::numeric_limits<double>::quiet_NaN();
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr std::size_t most_labels = 64;  // a column of flags has fewer
 
 std::optional<double> parse_plain(std::string_view text) {
   double value = 0;
@@ -47,21 +46,11 @@ bool declared_missing(double value, const Settings& settings) {
   return std::ranges::find(settings.missing_numbers, value) != settings.missing_numbers.end();
 }
 
-/// -99, -999.9, 9999 and the like, the ends of 16-bit integers, and fill values such as 1e20.
-bool looks_like_code(double value) {
-  std::string digits = fmt::format("{}", std::abs(value));
-  std::erase(digits, '.');
-  const bool repeated = digits.find_first_not_of(digits.front()) == std::string::npos;
-  const bool nines = repeated && digits.front() == '9' && std::abs(value) >= (value < 0 ? 9 : 99.9);
-  const bool others = repeated && value <= -555 && digits.front() >= '5';
-  return nines || others || std::abs(value) >= 1e20 || value == -32768 || value == -32767 ||
-         value == 32767 || value == 65535;
-}
-
 }  // namespace
 
 std::optional<double> parse_number(std::string_view text, char decimal) {
   std::string plain;
+  if (text.ends_with('%')) text = trimmed(text.substr(0, text.size() - 1));
   for (const std::string_view sign : {"-", "\u2212", "+"}) {
     if (!text.starts_with(sign)) continue;
     if (sign != "+") plain = "-";
@@ -83,13 +72,18 @@ bool is_number(std::string_view text) {
   return parse_plain(text) || parse_number(text, '.') || parse_number(text, ',');
 }
 
+double number_in(std::string_view text) {
+  const auto value = parse_number(text, '.');
+  return value ? *value : parse_number(text, ',').value_or(absent);
+}
+
 bool is_missing(std::string_view text, const Settings& settings) {
   if (text.empty()) return true;
   if (std::ranges::find(settings.missing_words, text) != settings.missing_words.end()) return true;
-  if (text.size() > 4 || is_digit(text.front())) return false;
-  const std::string word = lower_case(text);
-  return word == "na" || word == "nan" || word == "-nan" || word == "n/a" || word == "#n/a" ||
-         word == "null";
+  if (is_digit(text.back())) return false;
+  // A lone dash or dot is left out: rain registers write one for a dry day.
+  return (text.size() > 1 && text.find_first_not_of("-*") == text.npos) ||
+         among(lower_case(text), " na nan -nan n/a #n/a n.a. null missing ? ");
 }
 
 void NumberColumn::add(std::string_view text, std::size_t line, const Settings& settings) {
@@ -98,13 +92,16 @@ void NumberColumn::add(std::string_view text, std::size_t line, const Settings& 
 
   // Once a point is known to be the decimal mark, most cells need only this.
   std::optional<double> value = shows('.') ? parse_plain(text) : std::nullopt;
-  if (!value) {
+  if (!value && is_letter(text.back()) && among(lower_case(text), " true false ")) {
+    value = text.size() == 4 ? 1 : 0;
+  } else if (!value) {
     const auto as_point = settings.decimal == ',' ? std::nullopt : parse_number(text, '.');
     const auto as_comma = settings.decimal == '.' ? std::nullopt : parse_number(text, ',');
     value = as_point ? as_point : as_comma;
     if (!value) {
       ++words_;
       word_.note(text, line);
+      if (labels_.size() < most_labels || labels_.contains(text)) ++labels_[std::string(text)];
       return;
     }
     if (!as_point || !as_comma) {
@@ -121,38 +118,46 @@ void NumberColumn::add(std::string_view text, std::size_t line, const Settings& 
     }
   }
   ++numbers_;
+  if (text.back() == '%') {
+    percent_.note(text, line);
+  } else if (*value > 0 && *value <= 1) {
+    fraction_.note(text, line);
+  }
   values_.back() = *value;
 }
 
 /// Reads the doubtful cells. Returns what prevents that, if anything does.
-std::string NumberColumn::settle(const std::string& name, char file_decimal, char delimiter,
-                                 const Settings& settings, std::vector<std::string>& warnings) {
-  if (shows('.') && shows(',')) {
-    return fmt::format(
-        "{}:{}: column {} has a decimal comma in {}, but a point in {} on line {}; "
-        "write them one way",
-        settings.source, comma_.line, shown(name), shown(comma_.text), shown(point_.text),
-        point_.line);
-  }
-  const char own = shows('.') ? '.' : (shows(',') ? ',' : '\0');
-  const char decimal = own != 0 ? own : file_decimal;
-  const auto doubt = [&](const Example& cell) {
-    return fmt::format("{}:{}: {} in column {} may hold a decimal mark or a thousands separator",
-                       settings.source, cell.line, shown(cell.text), shown(name));
+std::string NumberColumn::settle(const std::string& name, Marks marks, const Settings& settings,
+                                 std::vector<std::string>& warnings) {
+  const auto mixed = [&](const char* one, const Example& a, const char* other, const Example& b) {
+    return settings.at(
+        a.line, fmt::format("column {} has {} in {}, but {} in {} on line {}; write them one way",
+                            shown(name), one, shown(a.text), other, shown(b.text), b.line));
   };
-  const std::string mend = R"(; say which with decimal = "," or decimal = ".")";
+  if (shows('.') && shows(',')) return mixed("a decimal comma", comma_, "a point", point_);
+  if (percent_.line > 0 && fraction_.line > 0)
+    return mixed("a percentage", percent_, "a share", fraction_);
+  const char own = shows('.') ? '.' : (shows(',') ? ',' : '\0');
+  const char decimal = own != 0 ? own : marks.decimal;
+  const auto doubt = [&](const Example& cell, const char* reading) {
+    return settings.at(
+        cell.line,
+        fmt::format(R"({} in column {} may hold a decimal mark or a thousands separator{}; )"
+                    R"(say which with decimal = "," or decimal = ".")",
+                    shown(cell.text), shown(name), reading));
+  };
   if (decimal == 0) {
-    if (doubtful_comma_.line > 0) return doubt(doubtful_comma_) + mend;
+    if (doubtful_comma_.line > 0) return doubt(doubtful_comma_, "");
     // Semicolons are the habit of countries where a point groups thousands.
-    if (doubtful_point_.line > 0 && delimiter == ';') {
-      if (whole_numbers_) return doubt(doubtful_point_) + mend;
-      warnings.push_back(doubt(doubtful_point_) + ", and was read as a decimal" + mend + ".");
+    if (doubtful_point_.line > 0 && marks.delimiter == ';') {
+      if (whole_numbers_) return doubt(doubtful_point_, "");
+      warnings.push_back(doubt(doubtful_point_, ", and was read as a decimal") + ".");
     }
     return {};
   }
   const Example& grouped = decimal == '.' ? doubtful_comma_ : doubtful_point_;
-  if (grouped.line > 0 && own == 0) {
-    warnings.push_back(doubt(grouped) + ", and was read as thousands" + mend + ".");
+  if (grouped.line > 0 && own == 0 && settings.like_text("decimal") != std::string{decimal}) {
+    warnings.push_back(doubt(grouped, ", and was read as thousands") + ".");
   }
   const std::vector<bool>& rows = decimal == '.' ? doubtful_commas_ : doubtful_points_;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -161,8 +166,8 @@ std::string NumberColumn::settle(const std::string& name, char file_decimal, cha
   return {};
 }
 
-DataColumn NumberColumn::finish(std::string name, char file_decimal, char delimiter,
-                                const Settings& settings, std::vector<std::string>& warnings) {
+DataColumn NumberColumn::finish(std::string name, Marks marks, const Settings& settings,
+                                std::vector<std::string>& warnings) {
   DataColumn column{std::move(name)};
   if (words_ > 0) {
     column.problem = fmt::format(
@@ -174,46 +179,13 @@ DataColumn NumberColumn::finish(std::string name, char file_decimal, char delimi
     // With this few numbers it is a column of text, and not a column of numbers with faults.
     if (numbers_ * 10 < words_) return column;
   } else {
-    column.problem = settle(column.name, file_decimal, delimiter, settings, warnings);
+    column.problem = settle(column.name, marks, settings, warnings);
   }
   column.values = std::move(values_);
   for (double& value : column.values) {
     if (declared_missing(value, settings)) value = absent;
   }
   return column;
-}
-
-std::vector<double> likely_missing_codes(const std::vector<double>& values) {
-  std::vector<double> codes;
-  const auto range_without = [&](double left_out) {
-    std::pair range{std::numeric_limits<double>::max(), std::numeric_limits<double>::lowest()};
-    for (const double value : values) {
-      if (std::isnan(value) || value == left_out || std::ranges::count(codes, value) > 0) continue;
-      range = {std::min(range.first, value), std::max(range.second, value)};
-    }
-    return range;
-  };
-  const auto suspect = [&](double value) {
-    if (!looks_like_code(value) && value != -1) return false;
-    const auto [lowest, highest] = range_without(value);
-    if (lowest > highest) return false;
-    const auto times = std::ranges::count(values, value);
-    if (value == -1) return lowest >= 0 && highest > 2 && times > 2;
-    const double gap = std::max(lowest - value, value - highest);
-    return (value < 0 && lowest >= 0) || value <= -99 ||
-           gap > (times > 1 ? 0.05 : 0.5) * (highest - lowest);
-  };
-  while (codes.size() < 4) {
-    const auto [lowest, highest] = range_without(absent);
-    if (lowest < highest && suspect(lowest)) {
-      codes.push_back(lowest);
-    } else if (lowest < highest && suspect(highest)) {
-      codes.push_back(highest);
-    } else {
-      break;
-    }
-  }
-  return codes;
 }
 
 }  // namespace bann::delimited

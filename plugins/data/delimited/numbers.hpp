@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,8 +14,10 @@
 namespace bann::delimited {
 
 /// What the text is worth if `decimal` marks its fraction; other marks may group thousands.
+/// 45% is 45.
 std::optional<double> parse_number(std::string_view text, char decimal);
-bool is_number(std::string_view text);  ///< under either mark
+bool is_number(std::string_view text);    ///< under either mark
+double number_in(std::string_view text);  ///< with a point if it can be; NaN if it is none
 bool is_missing(std::string_view text, const Settings& settings);
 
 /// Gathers a column's cells. 1,234 cannot be read until some other cell shows what a comma means.
@@ -24,8 +26,16 @@ class NumberColumn {
   void add(std::string_view text, std::size_t line, const Settings& settings);
   bool shows(char decimal) const { return (decimal == '.' ? point_ : comma_).line > 0; }
 
-  /// `file_decimal` is the mark that the file's columns agree on, or 0.
-  DataColumn finish(std::string name, char file_decimal, char delimiter, const Settings& settings,
+  void drop_last() { values_.pop_back(); }
+  const std::vector<double>& values() const { return values_; }
+  /// How often each of the first few words stands in it.
+  const std::map<std::string, std::size_t, std::less<>>& labels() const { return labels_; }
+
+  struct Marks {
+    char decimal = 0;  ///< that the file's columns agree on, if any
+    char delimiter = 0;
+  };
+  DataColumn finish(std::string name, Marks marks, const Settings& settings,
                     std::vector<std::string>& warnings);
 
  private:
@@ -36,20 +46,18 @@ class NumberColumn {
       if (line == 0) *this = {at, std::string(cell)};
     }
   };
-  std::string settle(const std::string& name, char file_decimal, char delimiter,
-                     const Settings& settings, std::vector<std::string>& warnings);
+  std::string settle(const std::string& name, Marks marks, const Settings& settings,
+                     std::vector<std::string>& warnings);
 
   std::vector<double> values_;
   /// The rows on which the one point, or comma, was read as a decimal mark but may group thousands.
   std::vector<bool> doubtful_points_;
   std::vector<bool> doubtful_commas_;
-  Example point_, comma_, doubtful_point_, doubtful_comma_, word_;
+  Example point_, comma_, doubtful_point_, doubtful_comma_, word_, percent_, fraction_;
+  std::map<std::string, std::size_t, std::less<>> labels_;
   std::size_t numbers_ = 0;
   std::size_t words_ = 0;
   bool whole_numbers_ = false;
 };
-
-/// Values such as -999 that stand apart from the rest of the column.
-std::vector<double> likely_missing_codes(const std::vector<double>& values);
 
 }  // namespace bann::delimited

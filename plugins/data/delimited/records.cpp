@@ -3,9 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
+
+#include "bann/error.hpp"
 
 namespace bann::delimited {
+namespace {
+
+std::string_view take_line(std::string_view& text) {
+  const auto ends = [](char c) { return c == '\n' || c == '\r'; };
+  const std::string_view line(text.begin(), std::ranges::find_if(text, ends));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+  return line == "\x1A" ? "" : line;  // the end-of-file mark of DOS
+}
+
+}  // namespace
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view no_break = "\xC2\xA0";
@@ -40,9 +52,24 @@ std::string shown(std::string_view text) {
   return "'" + result + (length < text.size() ? "…'" : "'");
 }
 
+std::vector<std::string> words_of(std::string_view text) {
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (!is_letter(text[i])) continue;
+    if (i == 0 || !is_letter(text[i - 1]) || (text[i - 1] >= 'a' && text[i] < 'a'))
+      words.emplace_back();
+    words.back() += lower_case(text.substr(i, 1));
+  }
+  return words;
+}
+
+bool among(std::string_view word, std::string_view list) {
+  return word.find(' ') == word.npos && list.find(' ' + std::string(word) + ' ') != list.npos;
+}
+
 bool Record::blank() const {
   return std::ranges::all_of(cells, [](const std::string& cell) {
-    return cell.empty() || (cell.size() > 3 && cell.find_first_not_of("-=_+| ") == cell.npos);
+    return cell.find_first_not_of("-=_+|:` ") == cell.npos && (cell.empty() || cell.size() > 2);
   });
 }
 
@@ -51,18 +78,15 @@ bool Record::blank() const {
 bool Records::take_quoted(std::string_view& rest, std::string& cell, Record& record) {
   constexpr std::size_t most_lines = 20;
   std::string_view text = rest.substr(1);
+  std::string_view later = rest_;
   std::size_t used = 0;
   cell.clear();
   while (true) {
     const std::size_t quote = text.find('"');
     cell += text.substr(0, quote);
     if (quote == std::string_view::npos) {
-      if (used == most_lines) return false;
-      if (used == ahead_.size() && !lines_.next(ahead_.emplace_back())) {
-        ahead_.pop_back();
-        return false;
-      }
-      text = ahead_[used++];
+      if (used++ == most_lines || later.empty() || record.marked) return false;
+      text = take_line(later);
       cell += ' ';
       continue;
     }
@@ -77,44 +101,42 @@ bool Records::take_quoted(std::string_view& rest, std::string& cell, Record& rec
 
   cell = std::string(trimmed(cell));
   rest = text;
-  if (used > 0) {
-    current_ = std::string(text);
-    rest = current_;
-    ahead_.erase(ahead_.begin(), ahead_.begin() + used);
-    record.last_line = line_ += used;
-  }
+  rest_ = later;
+  record.last_line = line_ += used;
   return true;
 }
 
 bool Records::next(Record& record) {
-  if (!ahead_.empty()) {
-    record.text = std::move(ahead_.front());
-    ahead_.pop_front();
-  } else if (!lines_.next(record.text)) {
-    return false;
-  }
+  if (rest_.empty()) return false;
+  check_interrupt();
+  std::string_view rest = record.text = take_line(rest_);
   record.line = record.last_line = ++line_;
-  const std::string_view start = trimmed(record.text);
+  if (rest.size() > longest_line) {
+    settings_.fail(line_, "the line passes the limit of 1 MiB; a table has one row a line");
+  }
+  if (rest.find('\0') != rest.npos) {
+    settings_.fail(
+        line_,
+        "this is not text (it holds a zero byte); save the table as CSV, or name its `encoding`");
+  }
+  const std::string_view start = trimmed(rest);
   // A spreadsheet's error values begin as comments do.
-  record.comment = !settings_.comment.empty() && start.starts_with(settings_.comment) &&
-                   !start.starts_with("#N/A") && !start.starts_with("#DIV/0!") &&
-                   !start.starts_with("#VALUE!") && !start.starts_with("#REF!");
-  if (record.comment) record.text = std::string(start.substr(settings_.comment.size()));
+  record.marked = !settings_.comment.empty() && start.starts_with(settings_.comment) &&
+                  !among(start.substr(0, 4), " #N/A #DIV #VAL #REF ");
 
-  std::string_view rest = record.text;
   std::size_t count = 0;
   while (true) {
     while (!rest.empty() && padding(rest.front())) rest.remove_prefix(1);
     if (delimiter_ == ' ' && rest.empty()) break;
     if (count == most_columns) {
-      if (record.comment) break;
+      if (record.marked) break;
       settings_.fail(record.line, fmt::format("the line passes the limit of {} columns; a table "
                                               "has one column for each quantity",
                                               most_columns));
     }
     if (count == record.cells.size()) record.cells.emplace_back();
     std::string& cell = record.cells[count++];
-    if (!rest.starts_with('"') || record.comment || !take_quoted(rest, cell, record)) {
+    if (!rest.starts_with('"') || !take_quoted(rest, cell, record)) {
       const auto ends = [&](char c) { return c == delimiter_ || (c == '\t' && delimiter_ == ' '); };
       const std::size_t length = std::ranges::find_if(rest, ends) - rest.begin();
       cell = trimmed(rest.substr(0, length));

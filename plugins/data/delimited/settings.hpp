@@ -7,18 +7,23 @@
 #include <string>
 #include <vector>
 
+#include "bann/value.hpp"
+
 namespace bann::delimited {
 
-inline constexpr std::uint64_t largest_file = std::uint64_t{1} << 31U;
+inline constexpr std::uint64_t largest_file = (std::uint64_t{1} << 31U) - 1;
 inline constexpr std::size_t longest_line = std::size_t{1} << 20U;
 inline constexpr std::size_t most_columns = 4096;
 inline constexpr std::size_t most_cells = 500'000'000;
+inline constexpr std::size_t none = ~std::size_t{0};
 
 enum class DateOrder : std::uint8_t { year_first, day_first, month_first };
+inline const std::vector<std::string> date_orders{"year-first", "day-first", "month-first"};
 
 /// Whatever is not set is told from the file.
 struct Settings {
-  std::string source;                 ///< the file's name in messages
+  std::string source;  ///< the file's name in messages
+  std::string encoding;
   char delimiter = 0;                 ///< ' ' stands for any run of spaces and tabs
   char decimal = 0;                   ///< '.' or ','
   std::optional<std::size_t> header;  ///< its line; 0 for none
@@ -26,13 +31,23 @@ struct Settings {
   std::string comment = "#";
   std::vector<std::string> columns;
   std::optional<std::vector<std::string>> date;  ///< empty for a table without dates
+  std::string date_format;
   std::optional<DateOrder> date_order;
   int earliest_year = 0;
+  std::string zone;
   std::vector<double> missing_numbers;
   std::vector<std::string> missing_words;
+  std::vector<double> genuine;
+  /// How the training file was read. It settles only what this file leaves open.
+  Value like;
 
-  /// Throws InputError for a line of the file.
+  std::string like_text(const char* key) const { return like.has(key) ? like[key].text() : ""; }
+  std::vector<std::string> like_texts(const char* key) const;
+  std::string at(std::size_t line, const std::string& message) const;  ///< "flow.csv:3: message"
   [[noreturn]] void fail(std::size_t line, const std::string& message) const;
 };
+
+/// As the key `delimiter` spells it.
+std::string delimiter_name(char delimiter);
 
 }  // namespace bann::delimited

@@ -4,15 +4,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <string_view>
+#include <numeric>
 #include <utility>
 
 #include "bann/text.hpp"
-#include "layout.hpp"
-#include "numbers.hpp"
-#include "timeline.hpp"
+#include "encoding.hpp"
+#include "screening.hpp"
+#include "time_search.hpp"
+#include "times.hpp"
 
 namespace bann::delimited {
 namespace {
@@ -26,110 +26,130 @@ struct Tally {
   void add(const Record& record) {
     if (count++ > 0) return;
     line = record.line;
-    text = record.text;
+    text = shown(record.text);
   }
 };
 
-const char* delimiter_name(char delimiter) {
-  switch (delimiter) {
-    case ',':
-      return "commas";
-    case ';':
-      return "semicolons";
-    case '\t':
-      return "tabs";
-    case '|':
-      return "bars";
-    default:
-      return "spaces";
-  }
-}
-
 class TableReader {
  public:
-  TableReader(std::istream& bytes, const Settings& settings)
+  TableReader(Text text, const Settings& settings)
       : settings_(settings),
-        layout_(find_layout(bytes, settings)),
-        timeline_(layout_, settings),
-        records_(bytes, settings, layout_.delimiter),
+        text_(std::move(text)),
+        layout_(find_layout(text_.utf8, settings)),
+        profile_(layout_.profile),
+        time_(find_time_columns(layout_, settings)),
         columns_(layout_.names.size()),
-        date_columns_(timeline_.columns()) {
-    table_.source = settings.source;
-    table_.warnings = layout_.warnings;
-  }
+        table_{.source = settings.source, .warnings = layout_.warnings} {}
 
   DataTable read() && {
-    for (Record record; records_.next(record);) {
-      if (record.line < layout_.first_line) continue;
-      if (record.comment) {
-        comments_.add(record);
-      } else if (record.blank()) {
-        blank_.add(record);
-      } else if (!repeats_heading(record)) {
-        take(record);
-      }
+    Records records(text_.utf8, settings_, layout_.delimiter);
+    for (Record record; records.next(record);) {
+      if (record.line >= layout_.first_line) sort(record);
+    }
+    for (const Record& record : held_) {
+      if (!record.blank()) footer_.add(record);
     }
     if (table_.lines.empty()) {
-      if (footer_.count > 0) settings_.fail(footer_.line, footer_fault_);
+      if (footer_.count > 0) refuse(*std::ranges::find(held_, footer_.line, &Record::line));
       settings_.fail(layout_.first_line, "there are no rows from here on; check `first_line`");
     }
-    timeline_.finish(table_);
+    text_.utf8 = std::string();  // A large table is never held three times over.
+    drop_unlabelled_totals();
+    if (time_.dated()) read_times(std::exchange(stamps_, {}), time_, layout_, settings_, table_);
+    table_.ordered = time_.elapsed;
     finish_columns();
+    screen_columns(layout_, settings_, table_);
     describe();
-    warn();
+    record_reading();
     return std::move(table_);
   }
 
  private:
-  /// As where several downloads were pasted together.
-  bool repeats_heading(const Record& record) const {
-    return std::ranges::any_of(layout_.heading,
-                               [&](const Record& row) { return row.text == record.text; });
+  void sort(const Record& record) {
+    const auto repeats = [&](const Record& line) { return line.text == record.text; };
+    if (is_comment(record, profile_, settings_)) {
+      const auto [values, words] = profile_.match(record, settings_);
+      (profile_.contents[0] == Content::text && values > 0 && words == 0 ? labelled_ : comments_)
+          .add(record);
+    } else if (record.blank()) {
+      // An empty row keeps its place, or lags would pair the rows on either side of it.
+      const bool empty = record.cells.size() >= profile_.usual &&
+                         std::ranges::all_of(record.cells, &std::string::empty);
+      if (!time_.dated() && (empty || (profile_.usual == 1 && trimmed(record.text).empty())))
+        held_.push_back(record);
+    } else if (!(layout_.header && repeats(*layout_.header)) &&
+               std::ranges::none_of(layout_.units, repeats)) {
+      // Only below the last row may a line be something else.
+      std::string stamp = time_.dated() ? time_.stamp(record) : "";
+      const bool dated =
+          std::ranges::any_of(stamp, is_digit) &&
+          (is_digit(stamp.front()) || content_of(stamp, settings_) == Content::date) &&
+          (record.cells.size() >= profile_.needed || content_of(stamp, settings_) != Content::text);
+      if (time_.dated() ? !dated : is_prose(record) || summary_word(record) > 0) {
+        const std::string written = time_.written(record);
+        if (!written.empty() && is_digit(written.front()) && record.cells.size() >= profile_.needed)
+          refuse(record);
+        held_.push_back(record);
+        return;
+      }
+      for (const Record& earlier : std::exchange(held_, {})) {
+        if (!earlier.blank() && (time_.dated() || summary_word(earlier) != 1)) refuse(earlier);
+        take(earlier);
+      }
+      take(record);
+      if (time_.dated()) stamps_.push_back(std::move(stamp));
+    }
   }
 
-  bool is_summary(const Record& record) const {
-    constexpr std::array<std::string_view, 6> words{"total", "totals",  "sum",
-                                                    "mean",  "average", "grand total"};
-    if (record.cells.front().empty() || record.cells.front().front() < 'A') return false;
-    const bool prose =
-        record.cells.size() < layout_.needed || std::ranges::none_of(record.cells, is_number);
-    return std::ranges::count(words, lower_case(record.cells.front())) > 0 ||
-           (prose && layout_.needed > 1 && layout_.contents.front() != Content::text &&
-            !is_missing(record.cells.front(), settings_));
+  bool is_prose(const Record& record) const {
+    const std::string_view first = record.cell(0);
+    if (first.empty() || is_digit(first.front()) || is_missing(first, settings_) ||
+        is_number(first))
+      return false;
+    const bool bare =
+        record.cells.size() < profile_.needed || std::ranges::none_of(record.cells, is_number);
+    return bare && profile_.needed > 1 && profile_.contents[0] != Content::text;
+  }
+
+  /// 2 if the row is labelled as a total, and 1 if as a statistic that could also be a row's name.
+  static int summary_word(const Record& record) {
+    const auto label = std::ranges::find_if_not(record.cells, &std::string::empty);
+    if (label == record.cells.end() || !is_letter(label->front())) return 0;
+    const std::vector<std::string> words = words_of(*label);
+    if (words.size() > 2 || std::ranges::any_of(*label, is_digit)) return 0;
+    if (among(words.back(), " total totals subtotal sum summe gesamt totaal ")) return 2;
+    return words.size() == 1 && among(words[0],
+                                      " mean average avg mittel median min max minimum maximum sd "
+                                      "std stdev count ")
+               ? 1
+               : 0;
+  }
+
+  [[noreturn]] void refuse(const Record& record) const {
+    settings_.fail(record.line,
+                   time_.dated()
+                       ? shown(time_.written(record)) +
+                             " is not a date; correct the line or remove it, start below it with "
+                             "`first_line`, or "
+                             "say where and how dates are written with `date` and `date_format`"
+                       : shown(record.text) +
+                             " is not a row of numbers; correct the line, begin it with the "
+                             "comment mark, or start below it with `first_line`");
   }
 
   void take(const Record& record) {
-    if (timeline_.dated() ? !timeline_.add(record) : is_summary(record)) {
-      // Only below the last row may a line be something else.
-      const std::string date = timeline_.text(record);
-      if (footer_.count == 0) {
-        footer_fault_ = timeline_.dated() ? shown(date) +
-                                                " is not a date; correct the line, remove it, or "
-                                                "name the columns that hold the date with `date`"
-                                          : shown(record.text) +
-                                                " is not a row of numbers; correct the line, "
-                                                "or begin it with the comment mark";
-      }
-      footer_.add(record);
-      const bool row_like = record.cells.size() >= layout_.needed && !date.empty() &&
-                            date.front() >= '0' && date.front() <= '9';
-      if (row_like) settings_.fail(footer_.line, footer_fault_);
-      return;
-    }
-    if (footer_.count > 0) settings_.fail(footer_.line, footer_fault_);
-    if (record.cells.size() != layout_.usual) check_width(record);
+    if (record.cells.size() != profile_.usual && !record.blank()) check_width(record);
     if (record.last_line > record.line) run_on_.add(record);
     if ((table_.lines.size() + 1) * columns_.size() > most_cells) {
-      settings_.fail(record.line, fmt::format("the table passes the limit of {} cells; split the "
-                                              "file, or leave out columns",
-                                              most_cells));
+      settings_.fail(
+          record.line,
+          fmt::format(
+              "the table passes the limit of {} cells; split the file, or leave out columns",
+              most_cells));
     }
-    blank_within_ = blank_;
     table_.lines.push_back(record.line);
-    for (std::size_t c = 0; c < columns_.size(); ++c) {
-      columns_[c].add(c < record.cells.size() ? std::string_view(record.cells[c]) : "", record.line,
-                      settings_);
-    }
+    for (std::size_t c = 0; c < columns_.size(); ++c)
+      columns_[c].add(record.cell(c), record.line, settings_);
   }
 
   /// Flags may come and go at the end of a row, but a number must not slip into another column.
@@ -137,122 +157,153 @@ class TableReader {
     const std::vector<std::string>& cells = record.cells;
     const auto refuse = [&](const char* mend) {
       settings_.fail(record.line, fmt::format("the row has {} cells where most have {}; {}",
-                                              cells.size(), layout_.usual, mend));
+                                              cells.size(), profile_.usual, mend));
     };
     if (cells.size() > columns_.size() &&
-        std::any_of(cells.begin() + layout_.needed, cells.end(), is_number)) {
+        std::any_of(cells.begin() + profile_.needed, cells.end(), is_number)) {
       refuse("remove the extra one, or put quotes round a cell that holds the delimiter");
     }
-    if (cells.size() > layout_.usual) return;
-    const bool date_alone =
-        timeline_.dated() && cells.size() == std::ranges::max(date_columns_) + 1;
-    bool slipped = cells.size() < layout_.needed;
-    if (layout_.delimiter != ' ') {
-      if (slipped && !date_alone) short_.add(record);
+    if (cells.size() > profile_.usual ||
+        (time_.dated() && cells.size() == std::ranges::max(time_.used()) + 1))
       return;
-    }
-    for (std::size_t c = 0; c < std::min(cells.size(), layout_.needed); ++c) {
-      slipped = slipped ||
-                (is_value(layout_.contents[c]) && content_of(cells[c], settings_) == Content::text);
-    }
-    if (slipped && !date_alone) {
+    if (layout_.delimiter != ' ') {
+      if (cells.size() < profile_.needed) short_.add(record);
+    } else if (cells.size() < profile_.needed || profile_.match(record, settings_).words > 0) {
       refuse("between spaces it cannot be told which is missing: write NA in the gap");
     }
+  }
+
+  /// A last row may hold the sums of the columns, with nothing to say so.
+  void drop_unlabelled_totals() {
+    if (time_.dated() || table_.lines.size() < 6) return;
+    std::size_t sums = 0;
+    std::size_t others = 0;
+    for (const NumberColumn& column : columns_) {
+      const std::vector<double>& values = column.values();
+      const double sum =
+          std::accumulate(values.begin(), values.end() - 1, 0.0,
+                          [](double s, double x) { return std::isnan(x) ? s : s + x; });
+      const bool unlike = std::count(values.begin(), values.end(), values.back()) == 1;
+      if (!std::isnan(values.back()) && sum != 0)
+        ++(unlike && std::abs((values.back() / sum) - 1) < 1e-3 ? sums : others);
+    }
+    if (sums <= others) return;
+    table_.warnings.push_back(settings_.at(
+        table_.lines.back(), "the last row holds the sums of the others, and was skipped."));
+    table_.lines.pop_back();
+    for (NumberColumn& column : columns_) column.drop_last();
   }
 
   void finish_columns() {
     const auto shown_by_any = [&](char mark) {
       return std::ranges::any_of(columns_, [&](const NumberColumn& c) { return c.shows(mark); });
     };
+    const bool as_trained = !settings_.like.has("delimiter") ||
+                            settings_.like_text("delimiter") == delimiter_name(layout_.delimiter);
+    decimal_ = settings_.decimal;
     if (shown_by_any('.') != shown_by_any(',')) decimal_ = shown_by_any('.') ? '.' : ',';
+    if (decimal_ == 0 && !shown_by_any('.') && as_trained)
+      decimal_ = settings_.like_text("decimal").c_str()[0];
     for (std::size_t c = 0; c < columns_.size(); ++c) {
-      DataColumn column = columns_[c].finish(layout_.names[c], decimal_, layout_.delimiter,
-                                             settings_, table_.warnings);
-      columns_[c] = {};
-      column.date_part = timeline_.is_part(c);
+      count_qualifiers(layout_.names[c], columns_[c], table_);
+      DataColumn column =
+          std::exchange(columns_[c], {})
+              .finish(layout_.names[c], {decimal_, layout_.delimiter}, settings_, table_.warnings);
+      column.date_part =
+          std::ranges::count(time_.used(), c) + std::ranges::count(time_.unused, c) > 0;
       if (column.date_part && column.values.empty()) {
-        column.problem = fmt::format(
-            "{}: column {} holds the dates; the input \"season\" gives a "
-            "model the time of year",
-            settings_.source, shown(column.name));
+        column.problem = settings_.at(
+            0, "column " + shown(column.name) +
+                   " holds the dates; the input \"season\" gives a model the time of year");
       }
       table_.columns.push_back(std::move(column));
     }
   }
 
   void describe() {
-    std::string note =
-        fmt::format("{}: {} rows from line {}, split at {}", settings_.source, table_.lines.size(),
-                    table_.lines.front(), delimiter_name(layout_.delimiter));
+    std::string note = fmt::format("{} rows from line {}, split at {}", table_.lines.size(),
+                                   table_.lines.front(), shown(delimiter_name(layout_.delimiter)));
     if (decimal_ == ',') note += ", with decimal commas";
-    note += layout_.header_line > 0 ? fmt::format("; header on line {}", layout_.header_line)
-                                    : "; no header";
-    if (layout_.heading.size() > 1) {
-      note += fmt::format("; line {} skipped as units", layout_.heading[1].line);
-    }
-    if (timeline_.dated()) {
-      const auto [first, last] = std::ranges::minmax(table_.times);
-      note += fmt::format("; dates {} to {} from", date_text(first), date_text(last));
-      for (const std::size_t c : date_columns_) note += " " + shown(layout_.names[c]);
+    note +=
+        layout_.header ? fmt::format("; header on line {}", layout_.header->line) : "; no header";
+    if (!layout_.units.empty())
+      note += fmt::format("; line {} skipped as units", layout_.units[0].line);
+    if (time_.dated()) {
+      const auto [first, last] = std::ranges::minmax_element(table_.times);
+      note += fmt::format("; dates {} to {} from", table_.date(first - table_.times.begin()),
+                          table_.date(last - table_.times.begin()));
+      for (const std::size_t c : time_.used()) note += " " + shown(layout_.names[c]);
     } else {
-      note += "; no dates";
+      note += time_.elapsed ? "; no dates, but the rows are in order of time" : "; no dates";
     }
-    table_.notes.insert(table_.notes.begin(), note);
-    if (comments_.count > 0) {
-      table_.notes.push_back(fmt::format("{}:{}: comments among the rows were skipped ({} lines)",
-                                         settings_.source, comments_.line, comments_.count));
-    }
-    for (const DataColumn& column : table_.columns) {
-      const auto gaps =
-          std::ranges::count_if(column.values, [](double x) { return std::isnan(x); });
-      if (gaps == 0 || gaps == std::ssize(column.values) || !column.problem.empty()) continue;
-      table_.notes.push_back(
-          fmt::format("{}: {} missing in column {}", settings_.source, gaps, shown(column.name)));
+    table_.notes.insert(table_.notes.begin(), settings_.at(0, note));
+
+    const auto about = [&](const Tally& lines, std::vector<std::string>& messages,
+                           const std::string& message) {
+      if (lines.count > 0)
+        messages.push_back(settings_.at(
+            lines.line,
+            message + (lines.count > 1 ? fmt::format(" ({} such lines).", lines.count) : ".")));
+    };
+    about(comments_, table_.notes, "a comment among the rows was skipped");
+    about(labelled_, table_.warnings,
+          labelled_.text + " was skipped as a comment; if it is a row, set comment = \"\"");
+    about(footer_, table_.warnings, footer_.text + " was skipped as a footer");
+    about(short_, table_.warnings,
+          "the row is short of cells, and its last columns were taken to be missing");
+    about(run_on_, table_.warnings,
+          "a quoted cell runs on to later lines, which are not read as rows");
+    const auto foreign = std::ranges::find_if(layout_.names, [](auto& name) {
+      return std::ranges::any_of(name, [](unsigned char c) { return c > 127; });
+    });
+    if (settings_.encoding.empty() && !text_.encoding.starts_with("UTF") &&
+        foreign != layout_.names.end() && text_.encoding != settings_.like_text("encoding")) {
+      table_.warnings.push_back(settings_.at(
+          layout_.header_line(),
+          fmt::format("the file is not Unicode, and as {} it has the name {}. Confirm or correct "
+                      "that with a key such as "
+                      "encoding = \"windows-1252\" or, for Cyrillic, \"windows-1251\".",
+                      text_.encoding, shown(*foreign))));
     }
   }
 
-  void warn() {
-    const auto about = [&](const Tally& lines, const std::string& message) {
-      if (lines.count == 0) return;
-      table_.warnings.push_back(
-          fmt::format("{}:{}: {}{}.", settings_.source, lines.line, message,
-                      lines.count > 1 ? fmt::format(" ({} such lines)", lines.count) : ""));
+  void record_reading() {
+    if (!text_.encoding.starts_with("UTF")) table_.judged.set("encoding", text_.encoding);
+    if (decimal_ == ',') table_.judged.set("decimal", ",");
+    if (!time_.format.empty()) table_.judged.set("date_format", time_.format);
+    Value& reading = table_.reading;
+    for (const std::string& key : table_.judged.keys()) reading.set(key, table_.judged[key]);
+    const auto list = [](const std::vector<std::string>& texts) {
+      return Value::list({texts.begin(), texts.end()});
     };
-    about(footer_, shown(footer_.text) + " was skipped as a footer");
-    about(short_, "the row is short of cells, and its last columns were taken to be missing");
-    about(run_on_, "a quoted cell runs on to later lines, which are not read as rows");
-    if (columns_.size() == 1) {
-      about(blank_within_, "a blank line was skipped; write NA if it is a missing value");
-    }
-    for (const DataColumn& column : table_.columns) {
-      if (column.date_part) continue;
-      for (const double code : likely_missing_codes(column.values)) {
-        const std::size_t row = std::ranges::find(column.values, code) - column.values.begin();
-        table_.warnings.push_back(fmt::format(
-            "{}:{}: column {} holds {} on {} rows, which looks like a code for a missing value but "
-            "was read as a number. If it is a code, add missing = [{}].",
-            settings_.source, table_.lines[row], shown(column.name), code,
-            std::ranges::count(column.values, code), code));
-      }
-    }
+    std::vector<std::string> dates;
+    for (const std::size_t c : time_.used()) dates.push_back(layout_.names[c]);
+    reading.set("delimiter", delimiter_name(layout_.delimiter))
+        .set("columns", list(layout_.names))
+        .set("date", list(dates));
+    if (decimal_ != 0) reading.set("decimal", std::string{decimal_});
+    if (layout_.header) reading.set("header_names", list(layout_.header->cells));
+    if (time_.hhmm) reading.set("hhmm", true);
   }
 
   const Settings& settings_;
+  Text text_;
   FileLayout layout_;
-  Timeline timeline_;
-  Records records_;
+  const Profile& profile_;
+  TimeColumns time_;
   std::vector<NumberColumn> columns_;
-  std::vector<std::size_t> date_columns_;
+  std::vector<std::string> stamps_;
+  std::vector<Record> held_;  ///< lines that are a footer unless a row follows
   DataTable table_;
   char decimal_ = 0;
-  Tally comments_, blank_, blank_within_, footer_, short_, run_on_;
-  std::string footer_fault_;
+  Tally comments_, labelled_, footer_, short_, run_on_;
 };
 
 }  // namespace
 
-DataTable read_table(std::istream& bytes, const Settings& settings) {
-  return TableReader(bytes, settings).read();
+DataTable read_table(std::string bytes, const Settings& settings) {
+  Text text = decode(std::exchange(bytes, {}), settings);
+  return TableReader(std::move(text), settings).read();
 }
 
 }  // namespace bann::delimited

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <istream>
+#include <string>
 
 #include "bann/data_source.hpp"
 #include "settings.hpp"
 
 namespace bann::delimited {
 
-/// Reads a table from a stream that can be rewound. Throws InputError, and nothing else, for bytes
-/// that are not one.
-DataTable read_table(std::istream& bytes, const Settings& settings);
+/// Throws InputError, and nothing else, for bytes that are not a table.
+DataTable read_table(std::string bytes, const Settings& settings);
 
 }  // namespace bann::delimited

@@ -8,55 +8,15 @@
 #include "bann/data_source.hpp"
 #include "bann/error.hpp"
 #include "bann/text.hpp"
-#include "helpers.hpp"
+#include "reading.hpp"
+#include "skips.hpp"
 
 using namespace bann;
-using test::contains;
+using namespace bann::test;
 
 namespace {
 
 using Values = std::vector<double>;
-
-DataTable read_path(const std::string& path, const std::string& keys = "") {
-  Value settings = Value::parse(keys);
-  settings.set("method", "delimited").set("file", path);
-  Rng rng;
-  return test::registry().create<DataSource>(settings, NoContext{})->read(rng);
-}
-
-DataTable read(const std::string& bytes, const std::string& keys = "") {
-  const test::Folder folder;
-  return read_path(folder.write("t.csv", bytes), keys);
-}
-
-/// The names, then each row, with its date first.
-std::string shown(const DataTable& table) {
-  std::string text;
-  const auto plain = [](const DataColumn& c) { return !c.date_part && !c.values.empty(); };
-  for (const DataColumn& column : table.columns) {
-    if (plain(column) && !column.problem.empty()) return column.problem;
-    if (plain(column)) text += column.name + ",";
-  }
-  for (std::size_t i = 0; i < table.lines.size(); ++i) {
-    text += " " + (table.times.empty() ? "" : date_text(table.times[i]) + ",");
-    for (const DataColumn& column : table.columns) {
-      if (plain(column)) text += number_text(column.values[i]) + ",";
-    }
-  }
-  return text;
-}
-
-std::string outcome(const std::string& bytes, const std::string& keys = "") {
-  try {
-    return shown(read(bytes, keys));
-  } catch (const InputError& error) {
-    return error.what();
-  }
-}
-
-std::string warnings(const std::string& bytes, const std::string& keys = "") {
-  return fmt::format("{}", fmt::join(read(bytes, keys).warnings, "\n"));
-}
 
 /// One way of writing a table.
 class Dialect {
@@ -211,7 +171,7 @@ BOOST_AUTO_TEST_CASE(layouts_of_agencies_and_programs) {
            "date Q\n---------- ----\n2000-01-01 5.5\n2000-01-02 6\n",
            "year,doy,Q\n2000,1,5.5\n2000,2,6\n",
            "date,Q\n\"January 1, 2000\",+5.5\n2 Jan 2000,0.6D+01\n",
-           "date,Q\n2000-01-01T00:00+01:00,5.5\n2000-01-02T00:00+02:00,6\n",
+           "date,Q\n2000-01-01 24:00,5.5\n2000-01-02 24:00,6\n",
            "date,Q\n1999-12-31 24:00,5.5\n2000-01-02 12:00 AM,6\n",
        }) {
     BOOST_TEST(outcome(bytes) == days, outcome(bytes) << " from\n" << bytes);
@@ -223,7 +183,7 @@ BOOST_AUTO_TEST_CASE(layouts_of_agencies_and_programs) {
   BOOST_TEST(outcome("Max temp   Rain (mm)\n1 2\n3 4\n") == "Max temp,Rain (mm), 1,2, 3,4,");
   BOOST_TEST(outcome("month,Q\n2000-01,1\n2000-02,2\n") == "Q, 2000-01-01,1, 2000-02-01,2,");
   BOOST_TEST(outcome("datetime\ttz_cd\tQ\n2020-11-01 01:30\tEDT\t1\n2020-11-01 01:00\tEST\t2\n") ==
-             "Q, 2020-11-01T05:30:00,1, 2020-11-01T06:00:00,2,");
+             "Q, 2020-11-01T01:30:00-04:00,1, 2020-11-01T01:00:00-05:00,2,");
   BOOST_TEST(outcome("a;b\n1.234,5;1 234\n2.345;−7\n") == "a,b, 1234.5,1234, 2345,-7,");
   BOOST_TEST(outcome("a,b\n\"1,234\",1\n0.5,2\n") == "a,b, 1234,1, 0.5,2,");
 }
@@ -234,8 +194,8 @@ BOOST_AUTO_TEST_CASE(what_is_ambiguous_is_refused_with_the_key_that_settles_it) 
   BOOST_TEST(outcome(dates, "date_order = 'day-first'") == "Q, 2001-04-03,1, 2001-05-03,2,");
   BOOST_TEST(outcome(dates, "date_order = 'month-first'") == "Q, 2001-03-04,1, 2001-03-05,2,");
   const std::string years = "date,Q\n31/12/63,1\n01/01/14,2\n";
-  BOOST_TEST(contains(outcome(years), "earliest_year"));
-  BOOST_TEST(outcome(years, "earliest_year = 1950") == "Q, 1963-12-31,1, 2014-01-01,2,");
+  BOOST_TEST(outcome(years) == "Q, 1963-12-31,1, 2014-01-01,2,");
+  BOOST_TEST(outcome(years, "earliest_year = 1850") == "Q, 1863-12-31,1, 1914-01-01,2,");
   const std::string commas = "a;b\n1,234;1\n12;2\n";
   BOOST_TEST(contains(outcome(commas), "t.csv:2: '1,234' in column 'a'"));
   BOOST_TEST(contains(outcome(commas), "decimal = "));
@@ -274,17 +234,87 @@ BOOST_AUTO_TEST_CASE(faults_are_refused_by_line) {
                         [](const InputError& error) { return contains(error.what(), "2 GiB"); });
 }
 
+BOOST_AUTO_TEST_CASE(encodings_are_read_or_named) {
+  const std::string rows = "\n1,2\n3,4\n";
+  BOOST_TEST(outcome("T \xB0"
+                     "C,Q m\xB3/s" +
+                     rows) == "T °C,Q m³/s, 1,2, 3,4,");
+  std::string wide;  // UTF-16 with no mark
+  for (const char c : "rain,flow" + rows) wide += {c, '\0'};
+  BOOST_TEST(outcome(wide) == "rain,flow, 1,2, 3,4,");
+  const std::string cyrillic = "x,\xF0\xE0\xF1\xF5\xEE\xE4" + rows;
+  BOOST_TEST(contains(warnings(cyrillic), "encoding = "));
+  BOOST_TEST(outcome(cyrillic, "encoding = 'windows-1251'") == "x,расход, 1,2, 3,4,");
+  BOOST_TEST(warnings(cyrillic, "encoding = 'windows-1251'").empty());
+  BOOST_TEST(contains(outcome(cyrillic, "encoding = 'runes'"), "cannot be read as 'runes'"));
+}
+
+BOOST_AUTO_TEST_CASE(no_preamble_changes_the_table) {
+  const std::array lines{"Station;4711",
+                         "site,name,Invented Brook",
+                         "# 1,2,3 a remark",
+                         "Area: 129.2 km2",
+                         "",
+                         "48.2,11.5",
+                         "since,level",
+                         "1980-01-01,100.5",
+                         "1990-01-01,100.25",
+                         "W1,001,AB1,120000,450000,800,01-01-2000",
+                         "T = temperature (0=cold, 1=warm)",
+                         "587675987",
+                         ",,"};
+  for (std::uint64_t seed = 1; seed <= 300; ++seed) {
+    Rng rng(seed);
+    const bool dated = rng.below(2) == 0;
+    std::string table = dated ? "date,P,Q\n" : "x,P,Q\n";
+    for (int day = 0; day < 40; ++day) {
+      table +=
+          fmt::format("{},{:.1f},{:.2f}\n",
+                      dated ? date_text(1e9 - 6400 + (86'400.0 * day)) : number_text(rng.normal()),
+                      9 * rng.uniform(), 5 + rng.normal());
+    }
+    std::string preamble;
+    for (std::size_t count = rng.below(7); count > 0; --count)
+      preamble += std::string(lines[rng.below(lines.size())]) + '\n';
+    const std::string first_line =
+        fmt::format("first_line = {}", std::ranges::count(preamble, '\n') + 2);
+    BOOST_TEST(outcome(preamble + table) == outcome(table), outcome(preamble + table).substr(0, 200)
+                                                                << " after\n"
+                                                                << preamble);
+    BOOST_TEST(outcome(preamble + table, first_line) == outcome(table), first_line << " after\n"
+                                                                                   << preamble);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(every_row_is_used_or_accounted_for) {
+  BOOST_TEST(outcome("s,h,on\n#1,45%,TRUE\nB,7.5 %,false\n#3,100%,True\n") ==
+             "h,on, 45,1, 7.5,0, 100,1,");
+  BOOST_TEST(contains(outcome("h,y\n45%,1\n0.45,2\n"), "write them one way"));
+  BOOST_TEST(outcome("a,b\n1,2\n#3,4\n5,6\n") == "a,b, 1,2, 5,6,");
+  BOOST_TEST(contains(warnings("s,a\nS1,2\n#S2,4\nS3,6\n"), "t.csv:3: '#S2,4' was skipped"));
+  BOOST_TEST(outcome("a,b\n1,2\n,\n5,6\n,\n") == "a,b, 1,2, ,, 5,6,");
+  const std::string rows = "a,b\n1,2\n3,5\n2,2\n6,1\n4,4\n";
+  for (const char* totals : {"16,14\n", "Total,14\n", "Mean,2.8\nMax,5\n"})
+    BOOST_TEST(outcome(rows + totals) == outcome(rows));
+  BOOST_TEST(outcome("who,a\nMax,1\nAnn,2\n") == "a, 1, 2,");
+  // A line that interrupts the rows never costs those above it.
+  for (const char* line : {"sensor replaced\n", "Subtotal,9\n", "new\nsensor\n", "c,d\n"}) {
+    const std::string found = outcome(rows + line + rows.substr(4) + rows.substr(4));
+    BOOST_TEST(contains(found, "t.csv:7"), found << " with " << line);
+  }
+  const DataTable flagged = read(
+      "date\tQ\tQ_cd\n2000-01-01\t1\tA:e\n2000-01-02\t2\tP\n2000-01-03\t3\tP:e\n2000-01-"
+      "04\t3\tP\n");
+  BOOST_TEST(contains(fmt::format("{}", fmt::join(flagged.notes, "\n")),
+                      "3 rows as provisional and 2 as estimated"));
+}
+
 BOOST_AUTO_TEST_CASE(doubts_are_warned_of) {
-  const std::string coded = "a,Q\n1,3.5\n2,-999\n3,4\n4,9999\n";
-  BOOST_TEST(contains(warnings(coded), "t.csv:3: column 'Q' holds -999"));
-  BOOST_TEST(contains(warnings(coded), "missing = [9999]"));
-  BOOST_TEST(warnings(coded, "missing = [-999, 9999]").empty());
-  BOOST_TEST(warnings("T,Q\n-9,999\n-8.5,990\n4,20\n").empty());
   BOOST_TEST(contains(warnings("a,b,c\n1,2,3\n4,5\n6,7,8\n"), "t.csv:3: the row is short"));
   BOOST_TEST(contains(warnings("a,b\n1,2\n3,4\nTotal,6\n"), "t.csv:4: 'Total,6' was skipped"));
 }
 
-BOOST_AUTO_TEST_CASE(real_files_have_their_known_counts) {
+BOOST_AUTO_TEST_CASE(real_files_have_their_known_counts, *needs_shared("data")) {
   struct Known {
     const char* file;
     std::size_t rows, columns, missing;
@@ -300,10 +330,12 @@ BOOST_AUTO_TEST_CASE(real_files_have_their_known_counts) {
                           {"well_heads.csv", 7042, 1, 0, true},
                           {"well_inputs.csv", 9562, 5, 0, true},
                           {"yacht.txt", 308, 7, 0, false},
+                          {"airfoil.csv", 1503, 6, 0, false},
+                          {"ionosphere.txt", 351, 34, 0, false},
+                          {"power.txt", 9568, 5, 0, false},
+                          {"protein.txt", 45'730, 10, 0, false},
                           {"concrete.txt", 1030, 9, 0, false}}) {
-    const std::string path = test::shared_path(std::string("data/") + known.file);
-    if (path.empty()) return;
-    const DataTable table = read_path(path);
+    const DataTable table = read_path(source_path("../shared/data/") + known.file);
     std::size_t columns = 0;
     std::size_t missing = 0;
     for (const DataColumn& column : table.columns) {
@@ -317,6 +349,7 @@ BOOST_AUTO_TEST_CASE(real_files_have_their_known_counts) {
       BOOST_TEST(missing == known.missing);
       BOOST_TEST(table.times.empty() != known.dated);
       BOOST_TEST(table.warnings.empty());
+      BOOST_TEST(std::ranges::none_of(table.columns, &DataColumn::doubtful));
     }
   }
 }
