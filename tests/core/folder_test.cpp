@@ -80,9 +80,12 @@ BOOST_AUTO_TEST_CASE(nor_is_one_that_was_added_to_the_results_or_edited_there) {
   BOOST_TEST(read("comparison.csv") == "mine");
   fs::remove(*this / "comparison.csv");
 
+  write("figures/base/traces.svg", "mine");
   write("metrics.csv", "annotated");
   BOOST_TEST(contains(bann({"report", "."}), "outdated/metrics.csv.1"));
   BOOST_TEST(read("outdated/metrics.csv.1") == "annotated");
+  BOOST_TEST(read("figures/base/traces.svg") == "mine");
+  BOOST_TEST(has("figures/base/traces-2.svg"));
 
   const std::string edited = read("experiment.toml") + "# my note\n";
   write("experiment.toml", edited);

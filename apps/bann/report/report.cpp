@@ -222,7 +222,9 @@ class Report {
       const Drawing drawing = draw(figure);
       const std::string stem = folder + file_name(figure.name).substr(0, 200);
       std::string path = stem + ".svg";
-      for (int n = 2; !written_.insert(path).second; ++n) path = fmt::format("{}-{}.svg", stem, n);
+      for (int n = 2; is_users(path) || !written_.insert(path).second; ++n) {
+        path = fmt::format("{}-{}.svg", stem, n);
+      }
       write_file(study_.directory + "/figures/" + path, drawing.svg + '\n');
       html += fmt::format("<figure{}><figcaption><b>{}</b>{}</figcaption>{}</figure>\n",
                           drawing.wide ? " class=wide" : "", escaped(figure.title),
@@ -320,19 +322,24 @@ class Report {
     return html + "</section>\n";
   }
 
+  /// Whether figures/ has a file of this name that no report drew.
+  bool is_users(const std::string& name) const {
+    const fs::path path = fs::path(study_.directory) / "figures" / name;
+    std::string start(svg_opening.size(), ' ');
+    std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
+    return start != svg_opening && fs::exists(fs::symlink_status(path));
+  }
+
   /// An earlier report's figure would pass for a current one. Other files are the user's.
   void remove_stale_figures() const {
     const fs::path folder = fs::path(study_.directory) / "figures";
     std::vector<fs::path> stale;
     std::error_code error;
     for (fs::recursive_directory_iterator at(folder, error), end; at != end; at.increment(error)) {
-      if (!at->is_regular_file(error) || at->path().extension() != ".svg" ||
-          written_.contains(at->path().lexically_relative(folder).generic_string())) {
-        continue;
+      const std::string name = at->path().lexically_relative(folder).generic_string();
+      if (name.ends_with(".svg") && !written_.contains(name) && !is_users(name)) {
+        stale.push_back(at->path());
       }
-      std::string start(svg_opening.size(), ' ');
-      std::ifstream(at->path()).read(start.data(), static_cast<std::streamsize>(start.size()));
-      if (start == svg_opening) stale.push_back(at->path());
     }
     for (const fs::path& path : stale) {
       fs::remove(path, error);
