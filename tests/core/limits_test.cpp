@@ -88,6 +88,8 @@ BOOST_AUTO_TEST_CASE(counts_of_iterations_that_overflow) {
 }
 
 BOOST_AUTO_TEST_CASE(networks_too_large_to_sample) {
+  refused("model.hidden = [4096, 4096]", "16809985 parameters");
+  refused("model.hidden = [" + repeated("4096, ", 1000) + "]", "use fewer nodes");
   refused("model.hidden = [1500, 1500]\nchains.draws = 1_000_000", "for 2262001 parameters");
   // Its covariance would take 13 GB.
   refused("model.hidden = [200, 200]\nsampler = 'adaptive-metropolis'\nchains.draws = 10_000_000",

@@ -18,10 +18,23 @@ Activation activation_of(const Options& options) {
   return name == "softplus" ? Activation::softplus : Activation::tanh;
 }
 
-std::vector<size_t> sizes_of(const Options& options) {
+std::vector<size_t> sizes_of(const Options& options, size_t inputs) {
   auto hidden = options.counts("hidden");
   if (hidden.empty()) {
     options.fail("hidden", "`hidden` needs at least one layer; for none, use the model 'linear'");
+  }
+  // The layout alone takes tens of bytes for each, and a thousand draws of so many take 32 GB.
+  constexpr size_t most_parameters = 4'000'000;
+  size_t parameters = hidden.back() + 1;
+  for (const size_t nodes : hidden) {
+    parameters += nodes * (inputs + 1);
+    inputs = nodes;
+  }
+  if (parameters > most_parameters) {
+    options.fail("hidden", "the network has " + std::to_string(parameters) +
+                               " parameters, and the draws of more than " +
+                               std::to_string(most_parameters) +
+                               " need too much memory; use fewer nodes");
   }
   return hidden;
 }
@@ -72,7 +85,8 @@ Layout layout_of(size_t inputs, const std::vector<size_t>& hidden, Activation ac
 class Perceptron final : public Model {
  public:
   Perceptron(const Options& options, const Dataset& data)
-      : Perceptron(data.train.inputs(), sizes_of(options), activation_of(options)) {}
+      : Perceptron(data.train.inputs(), sizes_of(options, data.train.inputs()),
+                   activation_of(options)) {}
 
   const Layout& layout() const override { return layout_; }
 
