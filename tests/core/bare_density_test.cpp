@@ -54,7 +54,7 @@ chains = { count = 2, warmup = 500, draws = 1000, thin = 5 }
 
 BOOST_AUTO_TEST_CASE(it_gets_its_data) {
   const Folder folder;
-  const Experiment experiment = experiment_with(folder, {"prior=reference"});
+  const Experiment experiment = experiment_with(folder, {});
   const double shape = 21;
   const double rate = 81;
   BOOST_TEST(worst_moment_error(experiment.sample(experiment.runs()[0]), {shape / rate},
@@ -63,13 +63,13 @@ BOOST_AUTO_TEST_CASE(it_gets_its_data) {
   const Study study = run_study(experiment, {.directory = folder / "out", .threads = 1});
   BOOST_TEST_REQUIRE(study.runs[0].done(), study.runs[0].message);
   BOOST_TEST(study.runs[0].number("train_rows") == 40);
-  const Experiment fewer = experiment_with(folder, {"prior=reference", "data.split.train=0.5"});
+  const Experiment fewer = experiment_with(folder, {"data.split.train=0.5"});
   BOOST_TEST(fewer.runs()[0].fingerprint != experiment.runs()[0].fingerprint);
 }
 
 BOOST_AUTO_TEST_CASE(the_reference_prior_is_normalised_within_the_bounds) {
   const Folder folder;
-  const Experiment experiment = experiment_with(folder, {"prior=reference"});
+  const Experiment experiment = experiment_with(folder, {});
   Target target = experiment.target(experiment.runs()[0]);
   constexpr double width = 0.01;
   double mass = 0;
