@@ -147,12 +147,17 @@ class CrossChecked : public EvidenceEstimator {
     const std::vector<Route> routes{
         {"tempering", {stones.log_evidence, stones.std_error}, stones.note},
         {"bridge", {bridged.log_evidence, bridged.std_error}, bridged.note}};
-    std::vector<std::string> faults;
-    if (!stones.reliable) faults.emplace_back("tempering failed its checks (evidence_routes.csv)");
     // The bridge is the more precise, but could lack a mode too small for tempering to show up.
-    // A linear model with normal noise has no other mode.
+    // A linear model with normal noise has no other mode, and tempering is slow to reach a precise
+    // fit of one.
     const bool linear = target.noise() && target.layout().linear == target.layout().size();
-    return conclude(routes, linear && bridged.reliable ? 1 : 0, std::move(faults));
+    const bool by_bridge = linear && bridged.reliable;
+    std::vector<std::string> faults;
+    if (!stones.reliable && !by_bridge) {
+      faults.emplace_back("tempering failed its checks (evidence_routes.csv)");
+    }
+    return conclude(routes, by_bridge || !std::isfinite(stones.log_evidence) ? 1 : 0,
+                    std::move(faults));
   }
 
   double tolerance_;

@@ -108,7 +108,13 @@ class Perceptron final : public Model {
       if (gradient.empty()) return network.squared_error(parameters.data(), inputs, targets);
       return network.squared_error(parameters.data(), inputs, targets, gradient.data());
     };
-    return precision == Precision::single ? pass(single_, rows.single()) : pass(full_, rows.data());
+    if (precision == Precision::single) {
+      // Single precision rounds an output by 1e-7 or more, which would swamp smaller errors.
+      constexpr double least_mean_square = 1e-8;
+      const double rough = pass(single_, rows.single());
+      if (!(rough < least_mean_square * rows.size())) return rough;
+    }
+    return pass(full_, rows.data());
   }
 
   void jacobian(std::span<const double> parameters, const Rows& rows,

@@ -53,12 +53,17 @@ void Landscape::leave(Point& point, Rng& rng) {
   }
   std::vector<double> noise(outputs_.size());
   rng.normals(noise);
+  // Without rounding, the draw's misfit and its prior's sum of squares add up to 1 less than this.
+  const double most_misfit = state_.swept(target_row, target_row) + support::dot(noise, noise) + 1;
   factor.multiply_lower(noise);
   for (size_t i = 0; i < noise.size(); ++i) point.position[outputs_[i]] += noise[i];
   target_.evaluate(point);
   // The trajectories never asked the model, which may rule this place out. All from enter() to here
   // is one reversible move, so it can be rejected whole.
-  if (!std::isfinite(point.log_density)) point = entered_;
+  if (!std::isfinite(point.log_density) ||
+      target_.beta() * point.misfit / state_.variances[noise_slot] > most_misfit) {
+    point = entered_;
+  }
 }
 
 void Landscape::shift_variances(std::span<const double> from, std::span<const double> to) {

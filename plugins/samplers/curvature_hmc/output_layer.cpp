@@ -90,13 +90,20 @@ double OutputLayer::log_marginal(const Regression& regression, const Point& poin
   precision_ = regression.gram;
   for (double& value : precision_.values) value *= noise_precision;
   double log_prior_determinant = 0;
+  double range = 0;  // of the terms that cancel in the result, in nats
   for (std::size_t i = 0; i < precision_.rows; ++i) {
     const std::size_t group = group_of_[first_ + i];
     if (group == target_.groups().size()) continue;
+    range += precision_(i, i) * point.variances[group];
     precision_(i, i) += 1 / point.variances[group];
     log_prior_determinant -= std::log(point.variances[group]);
   }
-  if (!factor_.factor(precision_)) return -std::numeric_limits<double>::infinity();
+  // In a very precise fit rounding would decide the tests, so these moves neither enter nor leave.
+  constexpr double most_rounding = 0.01;
+  if (range * std::numeric_limits<double>::epsilon() > most_rounding ||
+      !factor_.factor(precision_)) {
+    return -std::numeric_limits<double>::infinity();
+  }
   whitened_mean_ = regression.projection;
   for (double& value : whitened_mean_) value *= noise_precision;
   factor_.solve_lower(whitened_mean_);

@@ -14,6 +14,8 @@ namespace bann::curvature_hmc {
 Outcome follow_trajectory(Landscape& landscape, Atlas& atlas, const Metric& fallback,
                           double step_size, std::size_t steps, Point& point, Rng& rng) {
   constexpr double divergence = 1000;
+  // Where rounding spoils the collapsed density, any proposal at all would look better.
+  if (!std::isfinite(point.log_density)) return {};
   const Choice choice = atlas.choose(point.position, rng);
   const Metric& metric = atlas.empty() ? fallback : atlas.charts()[choice.chart].metric;
 
