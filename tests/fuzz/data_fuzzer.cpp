@@ -1,9 +1,10 @@
 // A libFuzzer target for the table and lag parsers; `tests/fuzz/run` builds and runs it. The first
 // line of an input is an entry of `inputs`, and the rest is a file.
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
-#include <sstream>
+
 
 #include "../../plugins/data/delimited/table.hpp"
 #include "bann/error.hpp"
@@ -26,6 +27,9 @@ delimited::Settings settings_of(std::uint8_t bits) {
   if ((bits & 8U) != 0) settings.header = bits % 3;
   if ((bits & 16U) != 0) settings.first_line = 3;
   if ((bits & 32U) != 0) settings.columns = {"a", "b", "c"};
+  if ((bits & 3U) == 3) settings.zone = "America/New_York";
+  if ((bits & 6U) == 6) settings.date_format = std::array{"%H:%M %d/%m/%y", "excel", "unix"}[bits % 3];
+  if ((bits & 64U) == 0) settings.like = Value::parse("columns = ['a', 'b']\nheader_names = ['x', 'y']\ndate = ['a']\nzoned = true\nzone = '+01:00'");
   if ((bits & 128U) != 0) settings.date = std::vector<std::string>{"a", "b"};
   return settings;
 }
@@ -43,9 +47,10 @@ void make_terms(const std::string& entry) {
 }
 
 void read(const std::string& bytes, std::uint8_t bits) {
-  std::istringstream stream(bytes);
-  const DataTable table = delimited::read_table(stream, settings_of(bits));
+  
+  const DataTable table = delimited::read_table(bytes, settings_of(bits));
   require(table.times.empty() || table.times.size() == table.lines.size());
+  for (const double time : table.times) require(std::isfinite(time));
   for (const DataColumn& column : table.columns) {
     require(column.values.size() ==
             (column.values.empty() && !column.problem.empty() ? 0 : table.lines.size()));
