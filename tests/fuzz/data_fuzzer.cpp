@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstdlib>
 
-
 #include "../../plugins/data/delimited/table.hpp"
 #include "bann/error.hpp"
 #include "bann/recipe.hpp"
@@ -28,8 +27,12 @@ delimited::Settings settings_of(std::uint8_t bits) {
   if ((bits & 16U) != 0) settings.first_line = 3;
   if ((bits & 32U) != 0) settings.columns = {"a", "b", "c"};
   if ((bits & 3U) == 3) settings.zone = "America/New_York";
-  if ((bits & 6U) == 6) settings.date_format = std::array{"%H:%M %d/%m/%y", "excel", "unix"}[bits % 3];
-  if ((bits & 64U) == 0) settings.like = Value::parse("columns = ['a', 'b']\nheader_names = ['x', 'y']\ndate = ['a']\nzoned = true\nzone = '+01:00'");
+  if ((bits & 6U) == 6)
+    settings.date_format = std::array{"%H:%M %d/%m/%y", "excel", "unix"}[bits % 3];
+  if ((bits & 64U) == 0)
+    settings.like = Value::parse(
+        "columns = ['a', 'b']\nheader_names = ['x', 'y']\ndate = ['a']\nzoned = true\nzone = "
+        "'+01:00'");
   if ((bits & 128U) != 0) settings.date = std::vector<std::string>{"a", "b"};
   return settings;
 }
@@ -47,7 +50,6 @@ void make_terms(const std::string& entry) {
 }
 
 void read(const std::string& bytes, std::uint8_t bits) {
-  
   const DataTable table = delimited::read_table(bytes, settings_of(bits));
   require(table.times.empty() || table.times.size() == table.lines.size());
   for (const double time : table.times) require(std::isfinite(time));

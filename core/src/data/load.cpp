@@ -53,7 +53,7 @@ class Builder {
     describe();
     dataset_.recipe = recipe_.stored();
     dataset_.recipe.set("readings", frame_.readings);
-    if (!frame_.times.empty() || counts_steps(recipe_, data_)) link_rows();
+    if (!frame_.times.empty() || frame_.ordered || counts_steps(recipe_, data_)) link_rows();
     bridge_missing_targets();
 
     frame_ = {};  // A large table is never held three times over.
@@ -91,7 +91,7 @@ class Builder {
     std::vector<Term> terms;
     for (std::size_t c = 0; c < frame_.columns.size(); ++c) {
       const DataColumn& column = frame_.columns[c];
-      if (c == target_ || column.date_part || column.values.empty()) continue;
+      if (c == target_ || column.date_part || column.index || column.values.empty()) continue;
       if (column.problem.empty() && !varies(column.values)) continue;
       frame_.numeric(column.name, data_);
       terms.push_back({column.name, Term::Form::value, column.name, recipe_.lead, recipe_.lead});
@@ -196,8 +196,7 @@ class Builder {
                             "; name their column with `date`");
       }
       const auto through = [&](const Value& date) {
-        const auto time = [&](std::size_t row) { return frame_.times[row]; };
-        return std::ranges::upper_bound(rows_, period_end(date), {}, time) - rows_.begin();
+        return std::ranges::lower_bound(rows_, frame_.rows_through(date)) - rows_.begin();
       };
       train_end = through(split["train"]);
       validation_end = split.has("validation") ? through(split["validation"]) : train_end;
@@ -388,6 +387,15 @@ class Builder {
                                    ? "lags count rows"
                                    : "lags count steps of " + frame_.step.text());
     }
+    std::string unused;
+    for (const DataColumn& column : frame_.columns) {
+      const auto reads = [&](const Term& term) { return term.reads(column.name); };
+      if (column.date_part || column.index || column.values.empty() ||
+          column.name == recipe_.target)
+        continue;
+      if (std::ranges::none_of(recipe_.terms, reads)) unused += " '" + column.name + "'";
+    }
+    if (!unused.empty()) dataset_.notes.push_back("columns of numbers that are not used:" + unused);
     std::string parts;
     for (const Split part : {Split::train, Split::validation, Split::test}) {
       const std::vector<std::size_t> rows = dataset_.indices(part);

@@ -23,7 +23,9 @@ std::string encoding_of(std::string_view head, const std::string& legacy) {
   const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
   for (const UCharsetMatch* match : std::span(matches, count)) {
     std::string name = ucsdet_getName(match, &status);
-    if (name.starts_with("UTF") && ucsdet_getConfidence(match, &status) >= (name == "UTF-8" ? plain_ascii : wide)) return name;
+    if (name.starts_with("UTF") &&
+        ucsdet_getConfidence(match, &status) >= (name == "UTF-8" ? plain_ascii : wide))
+      return name;
   }
   return legacy;
 }

@@ -58,9 +58,14 @@ Names names_in(const Record& line, const FileLayout& layout, const Settings& set
 
 /// As "station,10001" is, just above dated rows that have no header.
 bool is_metadata(const Record& line, const Profile& profile, const Settings& settings) {
-  const auto is_date = [&](const std::string& cell) { return content_of(cell, settings) == Content::date; };
-  if (std::ranges::any_of(line.cells, is_date) || !line.cell(profile.contents.size()).empty()) return true;
-  return profile.usual == 2 && (is_number(line.cell(1)) || among(lower_case(line.cell(0)), " name station site unit units parameter variable source "));
+  const auto is_date = [&](const std::string& cell) {
+    return content_of(cell, settings) == Content::date;
+  };
+  if (std::ranges::any_of(line.cells, is_date) || !line.cell(profile.contents.size()).empty())
+    return true;
+  return profile.usual == 2 && (is_number(line.cell(1)) ||
+                                among(lower_case(line.cell(0)),
+                                      " name station site unit units parameter variable source "));
 }
 
 /// Finds the column that a header with one name too few leaves out.
@@ -130,7 +135,8 @@ int header_merit(const Record& line, const FileLayout& layout, const Settings& s
                            content_of(over_dates, settings) != Content::date;
   if (!(whole || one_short) || !(heads_dates || (words > 0 && words >= values))) return 0;
   const bool titled = naming_of(over_dates) != Naming::other;
-  if (heads_dates && !titled && !over_dates.empty() && is_metadata(named, profile, settings)) return 0;
+  if (heads_dates && !titled && !over_dates.empty() && is_metadata(named, profile, settings))
+    return 0;
   const bool unit_row = 2 * units > filled && values == 0;
   const bool sparse =
       filled < profile.needed && 2 * filled <= profile.needed + 1;  // as names of groups are

@@ -72,7 +72,8 @@ bool is_weekday(std::string_view word) {
 /// Leaves out of the format a zone that begins at this token, or after a space there.
 void mark_zone(Tokens& tokens, std::size_t first, std::string_view text, Spelling& spelling) {
   const std::size_t start = first + (first < tokens.size() && tokens[first].text == " " ? 1 : 0);
-  if (start >= tokens.size() || tokens[start].digits() > 0 || is_month_name(tokens[start].text) || is_weekday(tokens[start].text))
+  if (start >= tokens.size() || tokens[start].digits() > 0 || is_month_name(tokens[start].text) ||
+      is_weekday(tokens[start].text))
     return;
   const char initial = tokens[start].text.front();
   if (!is_letter(initial) && std::string_view("+-([").find(initial) == text.npos) return;

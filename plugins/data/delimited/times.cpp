@@ -145,7 +145,8 @@ class TimeReader {
     return std::move(readings.front());
   }
 
-  /// Unless they are stated, the hundred years end next year, or earlier if that would cut the record in two.
+  /// Unless they are stated, the hundred years end next year, or earlier if that would cut the
+  /// record in two.
   void settle_century(Reading& reading) {
     if (reading.short_years.empty()) return;
     const auto digits = [&](std::size_t row) {
@@ -159,7 +160,10 @@ class TimeReader {
       for (const std::size_t row : reading.short_years) years.insert(digits(row));
       const time::year_month_day today = time::floor<time::days>(time::system_clock::now());
       earliest = static_cast<int>(today.year()) - 98;
-      for (int moved = 0; moved < 100 && years.contains(earliest % 100) && years.contains((earliest - 1) % 100); ++moved) --earliest;
+      for (int moved = 0;
+           moved < 100 && years.contains(earliest % 100) && years.contains((earliest - 1) % 100);
+           ++moved)
+        --earliest;
       table_.judged.set("earliest_year", earliest);
       note(fmt::format("two-digit years were read as {} and later; `earliest_year` says otherwise",
                        earliest));
