@@ -71,8 +71,8 @@ Scale without_floor(Scale scale) {
   return scale;
 }
 
-const Run& predicting(const Run& run) {
-  if (!run.target.layout().has_outputs || run.positions.total() == 0) {
+const Run* predicting(const Run* run) {
+  if (!run->target.layout().has_outputs || run->positions.total() == 0) {
     throw InputError("the run has no draws of a model with outputs, so it cannot predict");
   }
   return run;
@@ -112,7 +112,7 @@ struct Predictive::Block {
 };
 
 Predictive::Predictive(const Run& run, std::size_t most_samples)
-    : run_(&run), extrapolation_(predicting(run)) {
+    : run_(predicting(&run)), extrapolation_(run) {
   const std::size_t total = run.positions.total();
   // A sequential model runs again from its first row for each block, so it gets few, long blocks.
   if (run.target.layout().sequential) most_samples = std::min<std::size_t>(most_samples, 2000);
