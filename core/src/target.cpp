@@ -7,6 +7,7 @@
 
 #include "bann/error.hpp"
 #include "bann/registry.hpp"
+#include "data/series.hpp"
 
 namespace bann {
 namespace {
@@ -195,6 +196,7 @@ Target::Target(const Registry& registry, const Value& settings, std::shared_ptr<
   parts.model = parts.make<Model>("model", *parts.data);
   parts.layout = &parts.model->layout();
   parts.model_size = parts.layout->size();
+  if (parts.layout->sequential) parts.data = as_series(parts.data);
   if (parts.layout->has_outputs) {
     parts.bind_data();
   } else {
