@@ -7,6 +7,7 @@ option(BANN_TESTS "Define the tests" ON)
 set(BANN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 
 include(cmake/settings.cmake)
+include(cmake/bann_library.cmake)
 include(cmake/bann_add_plugin.cmake)
 
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS filesystem program_options)

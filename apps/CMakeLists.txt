@@ -1,13 +1,17 @@
+bann_library(engine engine USES bann::prediction PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+set_source_files_properties(engine/data/calendar.cpp PROPERTIES COMPILE_OPTIONS "${BANN_DATE_FLAGS}")
+bann_bundle(bann bann::core bann::engine)
+
 # Everything but main() is a library, which the MPI front end and the tests use too.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS bann/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/bann/main\\.cpp$")
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
 add_library(bann_commands STATIC ${sources})
-target_include_directories(bann_commands PUBLIC bann)
+target_include_directories(bann_commands PUBLIC cli engine)
 target_link_libraries(bann_commands
   PUBLIC bann::bann fmt::fmt
-  PRIVATE bann::support Boost::program_options Eigen3::Eigen Threads::Threads)
+  PRIVATE Boost::program_options Eigen3::Eigen Threads::Threads)
 
-add_executable(bann_program bann/main.cpp)
+add_executable(bann_program cli/main.cpp)
 set_target_properties(bann_program PROPERTIES OUTPUT_NAME bann)
 target_link_libraries(bann_program PRIVATE bann_commands)
 add_dependencies(bann_program plugins)

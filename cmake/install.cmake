@@ -13,20 +13,19 @@ foreach(target ${app_targets})
     list(APPEND programs ${target})
   endif()
 endforeach()
+get_property(libraries GLOBAL PROPERTY BANN_LIBRARIES)
 get_property(plugins GLOBAL PROPERTY BANN_PLUGINS)
 
 # Paths are relative, so an install can be moved. The program's is an RPATH, which, unlike a
 # RUNPATH, also serves the libraries that the tarball's libraries need.
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-set_target_properties(bann bann_support PROPERTIES INSTALL_RPATH $ORIGIN)
 set_target_properties(${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/..)
 target_link_options(bann_program PRIVATE LINKER:--disable-new-dtags)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME bann)
 install(TARGETS ${programs} DESTINATION bin)
-install(TARGETS bann bann_support EXPORT bann-targets LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS ${libraries} EXPORT bann-targets LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS ${plugins} DESTINATION lib/bann)
-install(DIRECTORY core/include/ plugins/support/include/ DESTINATION include)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/bann DESTINATION share)
 install(DIRECTORY experiments DESTINATION share/bann PATTERN results EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/bann)

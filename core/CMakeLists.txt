@@ -1,14 +1,6 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-add_library(bann SHARED ${sources})
-add_library(bann::bann ALIAS bann)
-target_compile_features(bann PUBLIC cxx_std_20)
-target_include_directories(bann
-  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-  PRIVATE src)
-target_link_libraries(bann PRIVATE
-  Boost::filesystem fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-  Threads::Threads ${CMAKE_DL_LIBS})
-set_source_files_properties(src/data/calendar.cpp PROPERTIES COMPILE_OPTIONS "${BANN_DATE_FLAGS}")
+bann_library(core ${CMAKE_CURRENT_SOURCE_DIR}
+  PRIVATE Boost::filesystem tomlplusplus::tomlplusplus Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(bann_core PROPERTIES OUTPUT_NAME bann)
 set_source_files_properties(src/version.cpp PROPERTIES
   COMPILE_DEFINITIONS BANN_VERSION="${PROJECT_VERSION}")
 

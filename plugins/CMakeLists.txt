@@ -1,11 +1,8 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/src/*.cpp)
-add_library(bann_support SHARED ${sources})
-add_library(bann::support ALIAS bann_support)
-set_target_properties(bann_support PROPERTIES OUTPUT_NAME bann-support EXPORT_NAME support)
-target_include_directories(bann_support
-  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/support/include>
-  PRIVATE support/src)
-target_link_libraries(bann_support PUBLIC bann::bann PRIVATE Boost::headers Eigen3::Eigen fmt::fmt hwy::hwy)
+bann_library(numerics support/numerics USES bann::core PRIVATE Eigen3::Eigen hwy::hwy)
+bann_library(mcmc support/mcmc USES bann::numerics)
+bann_library(network support/network USES bann::mcmc PRIVATE hwy::hwy)
+bann_library(prediction support/prediction USES bann::numerics)
+bann_bundle(support bann::network bann::prediction)
 
 configure_file(defaults.toml ${PROJECT_BINARY_DIR}/share/bann/defaults.toml COPYONLY)
 

@@ -1,8 +1,10 @@
-#include "chain.hpp"
+#include "bann/chain.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+
+#include "bann/registry.hpp"
 
 namespace bann {
 namespace {
@@ -14,6 +16,19 @@ void append(std::vector<double>& to, std::span<const double> values) {
 }
 
 }  // namespace
+
+ChainPlan ChainPlan::of(const Value& settings) {
+  const Value& chains = settings["chains"];
+  const auto count = [&](const char* key) {
+    return chains.has(key) ? static_cast<std::size_t>(chains[key].integer()) : 0;
+  };
+  return {count("count"),
+          count("warmup"),
+          count("draws"),
+          count("thin"),
+          chains.has("target_ess") ? chains["target_ess"].real() : 0,
+          count("max_draws")};
+}
 
 std::vector<std::string> statistic_names(const Sampler& sampler) {
   std::vector<std::string> names{"lp",     "log_likelihood",  "log_prior",
@@ -42,11 +57,11 @@ void append_row(Run& run, std::span<const double> row) {
   }
 }
 
-Rng stream_of(const PlannedRun& run, std::size_t chain, std::string_view purpose) {
+Rng stream_of(RunSettings run, std::size_t chain, std::string_view purpose) {
   return Rng(run.settings["seed"].integer(), run.replicate, chain, purpose);
 }
 
-Start initialise(const PlannedRun& run, Target target) {
+Start initialise(RunSettings run, Target target) {
   Rng rng = stream_of(run, 0, "initialise");
   Start start = target.registry()
                     .create<Initialiser>(run.settings["init"], target)
@@ -56,7 +71,7 @@ Start initialise(const PlannedRun& run, Target target) {
   return start;
 }
 
-Chain::Chain(const PlannedRun& run, Target target, std::size_t index,
+Chain::Chain(RunSettings run, Target target, std::size_t index,
              const std::vector<std::vector<double>>& starts,
              const std::vector<std::vector<double>>& modes)
     : plan_(ChainPlan::of(run.settings)),

@@ -43,10 +43,7 @@ std::vector<std::size_t> Dataset::indices(Split which) const {
   return result;
 }
 
-std::string Dataset::date(std::size_t row) const {
-  if (times.empty()) return "";
-  return offsets.empty() ? date_text(times[row]) : date_text(times[row], offsets[row]);
-}
+std::string Dataset::date(std::size_t row) const { return date_text(times, offsets, row); }
 
 Dataset Dataset::of(const Rows& rows) {
   Dataset data;
@@ -60,6 +57,22 @@ Dataset Dataset::of(const Rows& rows) {
   for (std::size_t i = 1; i <= rows.size(); ++i) data.row_numbers.push_back(i);
   data.observed.assign(rows.target().begin(), rows.target().end());
   return data;
+}
+
+std::shared_ptr<const Dataset> as_series(std::shared_ptr<const Dataset> table) {
+  if (table->recipe.empty() || table->all.size() == 0 || !table->persistence.empty()) return table;
+  // The model may refer to the table that it was made with.
+  const auto both = std::make_shared<std::pair<Dataset, decltype(table)>>(*table, table);
+  Dataset& data = both->first;
+  data.all = data.all.slice(0, data.all.size());
+  data.persistence.assign(data.all.size(), NAN);
+  for (std::size_t i = 1; i < data.all.size(); ++i) {
+    if (data.row_numbers[i] != data.row_numbers[i - 1] + 1) continue;
+    data.all.edit_follows()[i] = 1;
+    data.persistence[i] = data.observed[i - 1];
+  }
+  data.train = data.all.select(data.indices(Split::train));
+  return {both, &data};
 }
 
 }  // namespace bann

@@ -4,10 +4,12 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "bann/data_source.hpp"
 #include "bann/likelihood.hpp"
 #include "bann/model.hpp"
 #include "bann/prior.hpp"
 #include "bann/sampler.hpp"
+#include "bann/text.hpp"
 
 namespace bann {
 namespace {
@@ -142,5 +144,7 @@ Transition advance(Sampler& sampler, Target& target, Point& point, Rng& rng) {
   if (sampler.variances() == Variances::gibbs) target.draw_variances(point, rng);
   return transition;
 }
+
+std::string DataTable::date(std::size_t row) const { return date_text(times, offsets, row); }
 
 }  // namespace bann

@@ -1,4 +1,4 @@
-#include "interrupt.hpp"
+#include "bann/interrupt.hpp"
 
 #include <atomic>
 

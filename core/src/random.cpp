@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "hash.hpp"
+#include "bann/hash.hpp"
 
 namespace bann {
 

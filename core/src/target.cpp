@@ -7,7 +7,6 @@
 
 #include "bann/error.hpp"
 #include "bann/registry.hpp"
-#include "data/series.hpp"
 
 namespace bann {
 namespace {

@@ -16,7 +16,7 @@
 #include <system_error>
 
 #include "bann/error.hpp"
-#include "hash.hpp"
+#include "bann/hash.hpp"
 
 namespace bann {
 namespace {
@@ -76,6 +76,12 @@ std::string date_text(double seconds, double offset) {
   const auto minutes = std::llround(std::abs(offset) / 60);
   return fmt::format("{}{}{}{:02}:{:02}", local, local.find('T') == local.npos ? "T00:00:00" : "",
                      offset < 0 ? '-' : '+', minutes / 60, minutes % 60);
+}
+
+std::string date_text(std::span<const double> times, std::span<const double> offsets,
+                      std::size_t row) {
+  if (times.empty()) return "";
+  return offsets.empty() ? date_text(times[row]) : date_text(times[row], offsets[row]);
 }
 
 std::string csv_field(std::string_view text) {

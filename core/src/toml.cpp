@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "bann/error.hpp"
+#include "bann/toml_limits.hpp"
 #include "bann/value.hpp"
-#include "toml_limits.hpp"
 
 namespace bann {
 namespace {

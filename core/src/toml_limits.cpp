@@ -1,4 +1,4 @@
-#include "toml_limits.hpp"
+#include "bann/toml_limits.hpp"
 
 #include <fmt/core.h>
 

@@ -58,7 +58,7 @@ BOOST_FIXTURE_TEST_CASE(init_run_and_predict, Catchment) {
   write("e.toml", experiment);
   const auto used = test::parse_csv(succeed({"data", "e.toml", "--csv"}).out);
   BOOST_TEST(used.size() == 497, experiment);
-  BOOST_TEST(used.at(0).size() == 3);
+  BOOST_TEST(used.at(0).size() == 4);
   BOOST_TEST(used.at(1).at("Abfluss [m3/s][t-1]") == used.at(0).at("Abfluss [m3/s]"));
   BOOST_TEST(used.at(0).contains("rain(mm)"));
   BOOST_TEST(contains(succeed({"data", "e.toml"}).out, "1 missing in column"));

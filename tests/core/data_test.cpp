@@ -1,4 +1,4 @@
-#include "data.hpp"
+#include "data/load.hpp"
 
 #include <fmt/format.h>
 
@@ -8,8 +8,8 @@
 #include <numeric>
 
 #include "bann/error.hpp"
+#include "bann/frame.hpp"
 #include "bann/information.hpp"
-#include "bann/recipe.hpp"
 #include "bann/support/statistics.hpp"
 #include "bann/text.hpp"
 #include "helpers.hpp"

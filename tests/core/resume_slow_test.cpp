@@ -9,9 +9,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "bann/chain.hpp"
 #include "bann/error.hpp"
 #include "bann/text.hpp"
-#include "chain.hpp"
 #include "helpers.hpp"
 #include "results.hpp"
 #include "store/record.hpp"

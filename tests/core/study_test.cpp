@@ -198,7 +198,7 @@ BOOST_AUTO_TEST_CASE(an_export_starts_another_run) {
                "plugins=" + test::build_path("tests/faulty")});
   BOOST_TEST(test::parse_csv(test::bann({"export", folder / "next"}).out).at(0).at("output_bias") ==
              test::parse_csv(exported).at(39).at("output_bias"));
-  BOOST_TEST(contains(run("wider", {"--set", init}, 2).error, "draws.csv:1: there is no column"));
+  BOOST_TEST(contains(run("wider", {"--set", init}, 2).error, "draws.csv: there is no column"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

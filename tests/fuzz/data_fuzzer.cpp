@@ -7,7 +7,7 @@
 
 #include "../../plugins/data/delimited/table.hpp"
 #include "bann/error.hpp"
-#include "bann/recipe.hpp"
+#include "bann/frame.hpp"
 
 namespace {
 

@@ -11,7 +11,7 @@ struct AnnealingContext {
 };
 
 /// A temperature for each iteration of warm-up; the likelihood is raised to 1 / T. The core refuses
-/// a schedule that has not reached 1 by the last of them.
+/// a schedule that is not 1 at the last of them.
 class Annealing : public Component {
  public:
   static constexpr Kind kind = Kind::annealing;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -57,5 +58,8 @@ struct Dataset {
   /// Unscaled training rows and nothing else, for checks and simulations.
   static Dataset of(const Rows& rows);
 };
+
+/// For a model that carries a state, to which any table is a series. Keeps `table` alive.
+std::shared_ptr<const Dataset> as_series(std::shared_ptr<const Dataset> table);
 
 }  // namespace bann

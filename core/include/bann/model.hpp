@@ -36,12 +36,14 @@ struct Node {
   std::size_t layer = 0;
   std::vector<std::size_t> incoming;  ///< its weights, then its bias
   std::vector<std::size_t> outgoing;
-  bool odd = false;  ///< negating all of these leaves the outputs as they were
+  bool odd = false;        ///< negating all of these leaves the outputs as they were
+  std::string activation;  ///< such as "tanh", if it is applied to the weights' sum and the bias
 };
 
 struct Layout {
   std::vector<Group> groups;
   std::vector<Node> nodes;
+  std::string size_option;    ///< the option that sets how many nodes: see Target::with_model
   std::vector<double> lower;  ///< bounds on each parameter, or both empty
   std::vector<double> upper;
   std::size_t linear = 0;  ///< the outputs are linear in this many last parameters: see basis()

@@ -33,6 +33,8 @@ class Prior : public Component {
   using Context = const PriorContext;
 
   virtual std::vector<NormalGroup> normal_groups() const { return {}; }
+  /// True if they are the whole of it, so that methods may integrate them out.
+  virtual bool only_normal_groups() const { return false; }
   /// Hyperparameters that move with the position.
   virtual std::vector<OwnParameter> parameters() const { return {}; }
 

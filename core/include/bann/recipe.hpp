@@ -1,17 +1,30 @@
-// How a model's inputs are made from the columns of a frame.
+// How a model's inputs were made from the columns of a table.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "bann/frame.hpp"
+#include "bann/value.hpp"
 
 namespace bann {
 
 inline constexpr std::int64_t longest_lag = 10'000;
 inline constexpr std::size_t most_inputs = 10'000;
+
+/// What a lag counts. With neither part set, it counts rows.
+struct TimeStep {
+  std::int64_t milliseconds = 0;
+  std::int64_t months = 0;
+
+  bool operator==(const TimeStep&) const = default;
+  std::string text() const;  ///< "15min", "1d", "1mo" or "row"
+  static TimeStep parse(const Value& text);
+};
 
 /// One input: a column at a lag, its sum or mean over several lags, or a wave of the calendar.
 struct Term {
@@ -23,18 +36,14 @@ struct Term {
   std::int64_t nearest = 0;
   std::int64_t farthest = 0;
 
+  static constexpr std::array<std::string_view, 5> form_names{"value", "sum", "mean", "sin", "cos"};
+  static std::optional<Form> form_named(std::string_view name);
+
   bool wave() const { return form == Form::sine || form == Form::cosine; }
   bool reads(const std::string& name_of_column) const {
     return !wave() && column == name_of_column;
   }
 };
-
-/// The terms that an entry of `inputs` stands for: "P", "Q[t-1..3]", "sum(P[t-1..30])", "season".
-/// `t` is `lead` steps before the target.
-std::vector<Term> parse_terms(const Value& entry, const Frame& frame, std::int64_t lead = 0);
-
-/// A term on every row, in the column's own units; NaN where it cannot be made.
-std::vector<double> term_values(const Term& term, const Frame& frame);
 
 /// What Dataset::recipe holds.
 struct Recipe {

@@ -74,6 +74,8 @@ class Sampler : public Component {
   /// What the user must know about this chain, in plain words.
   virtual std::vector<std::string> warnings() const { return {}; }
 
+  /// True if its steps hand out particles, and are no Markov chain that another method could run.
+  virtual bool yields_particles() const { return false; }
   /// A particle method takes the warm-up it needs, then yields a particle at each step.
   virtual bool warmed_up(std::size_t done, std::size_t planned) const { return done >= planned; }
   /// False if more draws cannot be had by going on.
@@ -85,6 +87,7 @@ class Sampler : public Component {
   /// sampler cannot move many particles.
   virtual bool keeps_population() const { return false; }
   /// Called before start() with the modes that the initialiser found. Some may be the same.
+  /// Only a sampler that runs a chain of its own is told.
   virtual void know_modes(std::span<const std::vector<double>> /*positions*/) {}
 };
 

@@ -1,0 +1,123 @@
+// `bann data`: what was understood of an experiment's data.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "bann/error.hpp"
+#include "bann/experiment.hpp"
+#include "bann/frame.hpp"
+#include "bann/text.hpp"
+#include "commands.hpp"
+
+namespace bann::app {
+namespace {
+
+/// The inputs and then the target, as the source gave them: undoing the scaling would not return
+/// every digit.
+std::vector<std::vector<double>> unscaled_columns(const Frame& frame, const Dataset& data) {
+  const Recipe recipe = Recipe::from(data.recipe);
+  const auto& numbers = frame.sources[frame.owners[frame.find(recipe.target)]].rows;
+  std::vector<std::vector<double>> columns;
+  for (const Term& term : recipe.terms) {
+    const std::vector<double> values = term_values(term, frame);
+    std::vector<double>& column = columns.emplace_back();
+    for (std::size_t row = 0; row < frame.size() && column.size() < data.all.size(); ++row) {
+      if (numbers[row] == data.row_numbers[column.size()]) column.push_back(values[row]);
+    }
+  }
+  columns.push_back(data.observed);
+  return columns;
+}
+
+Frame frame_of(const Experiment& experiment, const PlannedRun& run) {
+  const Value& settings = run.settings["data"];
+  return read_frame(experiment.registry(), settings,
+                    data_stream(settings, run.settings["seed"].integer(), run.replicate, "data"));
+}
+
+void print_csv(const Frame& frame, const Dataset& data) {
+  const std::vector<std::vector<double>> columns = unscaled_columns(frame, data);
+  if (!data.times.empty()) fmt::print("date,");
+  for (const std::string& name : data.input_names) fmt::print("{},", csv_field(name));
+  fmt::print("{}\n", csv_field(data.target_name));
+  for (std::size_t i = 0; i < data.all.size(); ++i) {
+    std::string line = data.times.empty() ? "" : data.date(i) + ',';
+    for (const std::vector<double>& column : columns) line += number_text(column[i]) + ',';
+    line.back() = '\n';
+    fmt::print("{}", line);
+  }
+}
+
+std::string transform_text(const Scale& scale) {
+  if (!scale.transformed) return "";
+  return (scale.power == 0 ? "  log" : fmt::format("  Box–Cox, power {}", scale.power)) +
+         (scale.offset == 0 ? "" : fmt::format(", offset {}", scale.offset));
+}
+
+void print_summary(const Dataset& data) {
+  for (const std::string& note : data.notes) fmt::print("{}\n", note);
+  std::size_t width = data.target_name.size();
+  for (const std::string& name : data.input_names) width = std::max(width, name.size());
+  fmt::print("\n{:{}} {:>12} {:>12} {:>12}  (training rows)\n", "", width + 8, "lowest", "mean",
+             "highest");
+  const Recipe recipe = Recipe::from(data.recipe);
+  const std::size_t inputs = data.train.inputs();
+  for (std::size_t k = 0; k <= inputs; ++k) {
+    const Scale& scale = k < inputs ? data.input_scales[k] : data.target_scale;
+    std::vector<double> values;
+    if (k < inputs) {
+      for (const double x : data.train.input(k)) values.push_back(scale.to_original(x));
+    } else {
+      for (const std::size_t i : data.indices(Split::train)) values.push_back(data.observed[i]);
+    }
+    fmt::print("{:8}{:{}} {:12.6g} {:12.6g} {:12.6g}{}\n", k < inputs ? "input" : "target",
+               k < inputs ? data.input_names[k] : data.target_name, width,
+               k < inputs ? recipe.lowest[k] : std::ranges::min(values),
+               std::reduce(values.begin(), values.end()) / values.size(),
+               k < inputs ? recipe.highest[k] : std::ranges::max(values), transform_text(scale));
+  }
+  if (recipe.lead > 0) fmt::print("\nThe target lies {} steps after t.\n", recipe.lead);
+}
+
+int show_data(const Arguments& arguments) {
+  const Experiment experiment = Experiment::read(arguments.positional[0], arguments.all("set"));
+  std::vector<const PlannedRun*> runs;
+  std::set<std::string> seen;
+  for (const PlannedRun& run : experiment.runs()) {
+    const Value& settings = run.settings["data"];
+    if (!settings.empty() && seen.insert(settings.toml()).second) runs.push_back(&run);
+  }
+  if (runs.empty()) throw InputError(arguments.positional[0] + ": the experiment has no [data]");
+  if (arguments.has("csv") && runs.size() > 1) {
+    fmt::print(stderr, "The runs differ in their data; these are the rows of {}.\n", runs[0]->name);
+    runs.resize(1);
+  }
+  for (const PlannedRun* run : runs) {
+    const auto data = experiment.data(*run);
+    if (runs.size() > 1) fmt::print("{}Run {}\n", run == runs.front() ? "" : "\n", run->name);
+    if (arguments.has("csv")) {
+      print_csv(frame_of(experiment, *run), *data);
+    } else {
+      print_summary(*data);
+    }
+    std::fflush(stdout);
+    for (const std::string& warning : data->warnings) fmt::print(stderr, "warning: {}\n", warning);
+  }
+  return done;
+}
+
+}  // namespace
+
+Command data_command() {
+  return {"data",
+          "EXPERIMENT",
+          "show what was read, kept and dropped",
+          {{"csv", "", "print the rows used, unscaled, as CSV"},
+           {"set", "KEY=VALUE", "override a setting of the experiment"}},
+          show_data};
+}
+
+}  // namespace bann::app

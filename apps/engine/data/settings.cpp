@@ -1,0 +1,179 @@
+// The keys of the `[data]` table.
+#include "data/settings.hpp"
+
+#include <string>
+#include <utility>
+
+#include "bann/frame.hpp"
+#include "bann/recipe.hpp"
+#include "data/load.hpp"
+
+namespace bann {
+
+std::vector<Option> data_options() {
+  return {
+      Option::text("target", {}, "the column to predict"),
+      Option::texts("inputs", {},
+                    "columns, lags such as Q[t-1..3], sum(P[t-1..30]), mean(T[t-0..6]) and "
+                    "season; by default the other numeric columns, less date parts and constants"),
+      Option::integer("lead", 0, "the target lies this many steps after t")
+          .at_least(0)
+          .at_most(longest_lag),
+      Option::text("step", {},
+                   "what a lag counts, as in 15min, 1h, 1d or 1mo; by default the commonest "
+                   "interval between rows"),
+      Option::text("from", {}, "the first date used; lags do not reach before it"),
+      Option::text("to", {}, "the last date used"),
+      Option::any("transform", {},
+                  "for each column named: \"log\", \"sqrt\", \"box-cox\", or a table of method, "
+                  "offset and power"),
+      Option::text("scaling", "standard",
+                   "standard takes off the training rows' mean and divides by their deviation")
+          .one_of({"standard", "none"}),
+      Option::any("split", Value::table(),
+                  "a table of train, validation and order; the rest is the test set"),
+      Option::integer("seed", {}, "fixes generated data and a random split across replicates")
+          .at_least(0),
+      Option::any("join", {}, "more files, matched by date, each with its own reader keys"),
+  };
+}
+
+std::vector<Option> split_options() {
+  return {
+      Option::any("train", 0.8, "the share of the rows that train, or the last date that does"),
+      Option::any("validation", {}, "the share, or the last date, of the validation rows"),
+      Option::text("order", "time", "time keeps the order of the dates, or of the file")
+          .one_of({"time", "random"}),
+  };
+}
+
+std::vector<Option> transform_options() {
+  return {
+      Option::text("method", {}, "the transform")
+          .one_of({"log", "sqrt", "box-cox", "none"})
+          .required(),
+      Option::real("offset", 0.0, "added first, for a column that reaches zero"),
+      Option::real("power", {}, "for box-cox; by default fitted to the training rows")
+          .at_least(0)
+          .at_most(2),
+  };
+}
+
+std::vector<Option> join_options() {
+  return {Option::text("prefix", {}, "put before the names of this file's columns")};
+}
+
+namespace {
+
+void require_table(const Value& value, const std::string& example) {
+  if (!value.is(Value::Type::table)) value.fail("expected a table, as in " + example);
+}
+
+/// Checks the core's keys and the source's together, so that a misspelt one of either is found.
+Value resolve_source(const Registry& registry, Value given, std::vector<Option> declared,
+                     const std::string& owner) {
+  const Value& fallback = registry.defaults()["experiment"]["data"]["method"];
+  const Method& method =
+      registry.find(Kind::data, given.has("method") ? given["method"] : fallback);
+  declared.insert(declared.begin(), method.options.begin(), method.options.end());
+  given.erase("method");
+  const Value checked = Options(given, declared, owner).table();
+
+  Value resolved = Value::table();
+  resolved.place = given.place;
+  resolved.set("method", method.name);
+  for (const std::string& key : checked.keys()) resolved.set(key, checked[key]);
+  return resolved;
+}
+
+Value resolve_split(const Value& given) {
+  require_table(given, "split = { train = 0.8 }");
+  Value split = Options(given, split_options(), "data.split").table();
+  split.place = given.place;
+  const Value& train = split["train"];
+  const Value& validation = split["validation"];
+  const bool by_date = train.is(Value::Type::text);
+  if (!validation.empty() && validation.is(Value::Type::text) != by_date) {
+    validation.fail("split.train and split.validation must both be shares, or both be dates");
+  }
+  if (by_date) {
+    const double end = period_end(train);
+    if (split["order"].text() != "time") train.fail("a split by date needs order = \"time\"");
+    if (!validation.empty() && period_end(validation) <= end) {
+      validation.fail("split.validation must be a later date than split.train");
+    }
+    return split;
+  }
+  if (!(train.real() > 0 && train.real() <= 1)) {
+    train.fail("split.train must be a share above 0 and at most 1, or a date such as 2010-12-31");
+  }
+  if (!validation.empty() &&
+      !(validation.real() >= 0 && train.real() + validation.real() <= 1 + 1e-9)) {
+    validation.fail("split.validation must be a share of at most 1 less split.train");
+  }
+  return split;
+}
+
+Value resolve_transforms(const Value& given) {
+  require_table(given, "transform = { Q = \"log\" }");
+  Value resolved = given;
+  for (const std::string& column : given.keys()) {
+    Value entry = given[column];
+    if (entry.is(Value::Type::text)) {
+      entry = Value::table().set("method", given[column]);
+      entry.place = given[column].place;
+    }
+    require_table(entry, column + " = { method = \"log\", offset = 1 }");
+    const Options options(entry, transform_options(), "data.transform." + column);
+    if (options.has("power") && options.text("method") != "box-cox") {
+      options.fail("power", "only box-cox takes a power");
+    }
+    if (options.real("offset") != 0 && options.text("method") == "none") {
+      options.fail("offset", "an offset needs a transform");
+    }
+    resolved.set(column, options.table());
+    resolved.entry(column).place = entry.place;
+  }
+  return resolved;
+}
+
+Value without(Value table, const std::vector<Option>& options) {
+  for (const Option& option : options) table.erase(option.name);
+  return table;
+}
+
+}  // namespace
+
+Value resolve_data(const Registry& registry, const Value& given) {
+  require_table(given, "[data]");
+  Value data = resolve_source(registry, given, data_options(), "data");
+  data.set("split", resolve_split(data["split"]));
+  if (data.has("transform")) data.set("transform", resolve_transforms(data["transform"]));
+  if (data.has("step")) TimeStep::parse(data["step"]);
+  if (data.has("from")) period_start(data["from"]);
+  if (data.has("to")) period_end(data["to"]);
+  if (data.has("join")) {
+    const Value& written = data["join"];
+    Value joins = written.is(Value::Type::list) ? written : Value::list({written});
+    for (Value& join : joins.items()) {
+      require_table(join, "[[data.join]]");
+      join = resolve_source(registry, join, join_options(), "data.join");
+    }
+    data.set("join", std::move(joins));
+  }
+  return data;
+}
+
+Rng data_stream(const Value& data, std::uint64_t seed, std::size_t replicate,
+                std::string_view purpose) {
+  return data.has("seed") ? Rng(data["seed"].integer(), 1, 0, purpose)
+                          : Rng(seed, replicate, 0, purpose);
+}
+
+std::vector<Value> source_settings(const Value& data) {
+  std::vector<Value> sources{without(data, data_options())};
+  for (const Value& join : data["join"].items()) sources.push_back(without(join, join_options()));
+  return sources;
+}
+
+}  // namespace bann

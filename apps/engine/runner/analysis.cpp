@@ -1,0 +1,181 @@
+#include "runner/analysis.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <numeric>
+
+#include "bann/diagnostic.hpp"
+#include "bann/error.hpp"
+#include "bann/evidence.hpp"
+#include "bann/text.hpp"
+#include "runner/fingerprint.hpp"
+#include "runner/resolve.hpp"
+#include "store/ledger.hpp"
+
+namespace bann {
+namespace {
+
+constexpr double converged_rhat = 1.01;
+
+/// The estimators, then the diagnostics that are enabled.
+std::vector<Value> entries_of(const PlannedRun& run) {
+  std::vector<Value> entries = run.settings["evidence"].items();
+  for (const Value& entry : run.settings["diagnostics"].items()) {
+    if (!entry.has("enabled")) entries.push_back(entry);
+  }
+  return entries;
+}
+
+Findings diagnose(const Job& job, const Run& run, const Value& entry) {
+  const std::string& method = entry["method"].text();
+  Rng rng = stream_of(job.run, 0, "diagnostic " + method);
+  Findings findings = job.experiment.registry().create<Diagnostic>(entry, {})->diagnose(run, rng);
+  findings.source = method;
+  return findings;
+}
+
+Part estimate(const Job& job, const Run& run, const Value& entry, std::string key) {
+  const Registry& registry = job.experiment.registry();
+  const std::string& label = entry["label"].text();
+  const std::string& why_approximate = registry.find(Kind::evidence, entry["method"]).approximate;
+  Target target = run.target;
+  Rng rng = stream_of(job.run, 0, "evidence " + entry["method"].text());
+  const double began = thread_seconds();
+  Estimate found =
+      registry.create<EvidenceEstimator>(without_label(entry), {target, run.settings["sampler"]})
+          ->estimate(run, rng);
+  const bool approximate = !why_approximate.empty();
+  if (approximate && found.note.find("approximat") == std::string::npos) {
+    found.note = "an approximation: " + (found.note.empty() ? why_approximate : found.note);
+  }
+  const bool finite = std::isfinite(found.log_evidence) && std::isfinite(found.std_error);
+  found.findings.source = label;
+  Part part = store_part(job, std::move(key), std::move(found.findings));
+  part.evidence = {{label, entry["method"].text(), found.log_evidence, found.std_error,
+                    found.reliable && finite && !approximate, approximate, found.note,
+                    thread_seconds() - began}};
+  return part;
+}
+
+}  // namespace
+
+Part store_part(const Job& job, std::string key, Findings findings) {
+  constexpr std::size_t longest_kept = 100;
+  for (Table& table : findings.tables) {
+    if (table.place != Table::Place::run_file) continue;
+    const std::string path = table_path(job.folder(), table);
+    const std::string text = csv_text(table);
+    // A killed run leaves tables that its record lacks, but with these very bytes.
+    if (is_taken(path) && (!std::filesystem::is_regular_file(path) || read_file(path) != text)) {
+      findings.notes.push_back(set_aside(job.directory, path));
+    }
+    write_file(path, text);
+    if (table.rows.size() > longest_kept) table.rows = {};
+  }
+  for (StoredArray& array : findings.arrays) {
+    write_chunks(store_path(job.folder()), array);
+    array.values = std::vector<double>();
+  }
+  return {std::move(key), std::move(findings)};
+}
+
+bool converged(const Job& job, const Run& run) {
+  const Value& method = job.experiment.registry().defaults()["stopping"]["diagnostic"];
+  const StoredRun found{.summary =
+                            diagnose(job, run, Value::table().set("method", method)).summary};
+  return found.number("ess_median") >= ChainPlan::of(run.settings).target_ess &&
+         found.number("rhat_max") <= converged_rhat;
+}
+
+std::vector<double> scored_observations(const Target& target) {
+  if (!target.layout().has_outputs) return {};
+  const std::vector<std::size_t> rows = target.data().indices(Split::train);
+  std::vector<double> observed;
+  for (const std::size_t row : std::span(rows).subspan(target.layout().spin_up)) {
+    observed.push_back(target.data().observed[row]);
+  }
+  return observed;
+}
+
+Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
+                      const std::vector<Checkpoint>& checkpoints) {
+  const Dataset& data = run.target.data();
+  Findings findings{.source = "run", .warnings = data.warnings, .notes = data.notes};
+  double seconds = record.start_seconds;
+  Counts counts = record.start_counts;
+  counts.non_finite = 0;
+  for (const Checkpoint& chain : checkpoints) {
+    seconds += chain.cpu_seconds;
+    counts.evaluations += chain.counts.evaluations;
+    counts.gradients += chain.counts.gradients;
+    counts.non_finite += chain.counts.non_finite;
+    for (const auto& warning : chain.warnings) {
+      if (std::ranges::count(findings.warnings, warning) == 0) findings.warnings.push_back(warning);
+    }
+  }
+  double log_jacobian = 0;
+  for (const double y : scored_observations(run.target)) {
+    log_jacobian += data.target_scale.log_jacobian(y);
+  }
+  const auto acceptance = run.statistics.column("acceptance_rate");
+  findings.summary = {
+      {"train_rows", job.run.train_rows},
+      {"parameters", job.run.parameters},
+      {"cpu_seconds", std::round(seconds * 1e6) / 1e6},
+      {"evaluations", counts.evaluations},
+      {"gradients", counts.gradients},
+      {"acceptance", std::reduce(acceptance.begin(), acceptance.end()) / acceptance.size()},
+      {"draws", run.positions.total()},
+      {"non_finite", counts.non_finite},
+      {"log_jacobian", log_jacobian}};
+  if (counts.non_finite > 0) {
+    findings.notes.push_back(
+        fmt::format("{} proposals were rejected for a density that was zero or not finite.",
+                    counts.non_finite));
+  }
+  const Method& sampler =
+      run.target.registry().find(Kind::sampler, run.settings["sampler"]["method"]);
+  if (!sampler.approximate.empty()) {
+    findings.warnings.push_back(
+        fmt::format("{} is approximate: {}", sampler.name, sampler.approximate));
+  }
+  return findings;
+}
+
+std::vector<std::string> part_keys(const Job& job) {
+  std::vector<std::string> keys;
+  for (const Value& entry : entries_of(job.run)) {
+    keys.push_back(hash_of(job.experiment.registry(),
+                           Value::list({job.run.fingerprint, job.run.settings["chains"], entry})));
+  }
+  return keys;
+}
+
+void analyse(const Job& job, const Run& run, RunRecord& record) {
+  const auto entries = entries_of(job.run);
+  const auto keys = part_keys(job);
+  double saved_at = thread_seconds();
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (std::ranges::count(record.parts, keys[i], &Part::key) > 0) continue;
+    check_interrupt();
+    const Value& entry = entries[i];
+    try {
+      record.parts.push_back(i < run.settings["evidence"].items().size()
+                                 ? estimate(job, run, entry, keys[i])
+                                 : store_part(job, keys[i], diagnose(job, run, entry)));
+    } catch (const std::exception& error) {
+      throw std::runtime_error(entry["method"].text() + ": " + error.what());
+    }
+    if (thread_seconds() - saved_at > 1) {
+      write_record(job.folder(), record);
+      saved_at = thread_seconds();
+    }
+  }
+  std::ranges::sort(record.parts, {},
+                    [&](const Part& part) { return std::ranges::find(keys, part.key); });
+}
+
+}  // namespace bann

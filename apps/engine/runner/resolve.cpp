@@ -1,0 +1,254 @@
+#include "runner/resolve.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "bann/annealing.hpp"
+#include "bann/chain.hpp"
+#include "bann/diagnostic.hpp"
+#include "bann/error.hpp"
+#include "bann/evidence.hpp"
+#include "bann/initialiser.hpp"
+#include "data/load.hpp"
+#include "runner/expand.hpp"
+
+namespace bann {
+namespace {
+
+using Type = Value::Type;
+
+std::vector<Option> experiment_keys() {
+  std::vector keys{Option::integer("seed", {}, "").at_least(0),
+                   Option::integer("replicates", {}, ""), Option::any("data", {}, "")};
+  for (const char* key : {"model", "likelihood", "prior", "init", "sampler"}) {
+    keys.push_back(Option::method(key, {}, ""));
+  }
+  // The last four are taken out before this; they are here to be suggested.
+  for (const char* key : {"annealing", "chains", "evidence", "diagnostics", "sweep", "variant",
+                          "plugins", "max_runs"}) {
+    keys.push_back(Option::any(key, {}, ""));
+  }
+  return keys;
+}
+
+std::vector<Option> chain_keys() {
+  return {Option::integer("count", {}, "").at_least(1).at_most(4096),
+          Option::integer("warmup", {}, "").at_least(0),
+          Option::integer("draws", {}, "").at_least(1),
+          Option::integer("thin", {}, "").at_least(1),
+          Option::real("target_ess", {}, "").above(0),
+          Option::integer("max_draws", {}, "").at_least(1)};
+}
+
+/// Adds to settings[key] what the layer has and it lacks. One method's options are not another's.
+void fall_back(Value& settings, const Value& layer, const char* key) {
+  if (!layer.has(key)) return;
+  const Value defaults = as_method_table(layer[key]);
+  Value& table = settings.entry(key);
+  table = as_method_table(table);
+  if (!table.empty() && !table.is(Type::table)) {
+    table.fail(fmt::format("[{}] must be a table, not {}", key, table.toml()));
+  }
+  if (table.has("method") && defaults.has("method") &&
+      table["method"].toml() != defaults["method"].toml()) {
+    return;
+  }
+  for (const auto& option : defaults.keys()) {
+    if (!table.has(option)) table.set(option, defaults[option]).entry(option).place = table.place;
+  }
+}
+
+Value defaults_of(const Registry& registry, Kind kind, const Value& table) {
+  return Value::parse(registry.find(kind, table["method"]).defaults);
+}
+
+std::vector<Value> entries_of(const Value& given) {
+  std::vector<Value> entries;
+  if (given.is(Type::list)) entries = given.items();
+  if (given.is(Type::table) || given.is(Type::text)) entries = {given};
+  if (entries.empty() && !given.empty() && !given.is(Type::list) && given.toml() != "false") {
+    given.fail("expected a list of methods, not " + given.toml());
+  }
+  for (Value& entry : entries) entry = as_method_table(entry);
+  return entries;
+}
+
+void resolve_chains(Value& settings, const Sampler& sampler) {
+  Value chains = Options(settings["chains"], chain_keys(), "[chains]").table();
+  constexpr std::int64_t usual_extension = 32;
+  // Decades at a microsecond each, and far below where a count of them would overflow.
+  constexpr double most_iterations = 1e15;
+  double draws = chains["draws"].real() * (chains.has("target_ess") ? usual_extension : 1);
+  if (chains.has("max_draws")) draws = std::max(chains["draws"].real(), chains["max_draws"].real());
+  const double iterations = chains["warmup"].real() + (draws * chains["thin"].real());
+  if (iterations > most_iterations) {
+    const char* largest = std::ranges::max({"warmup", "draws", "thin"}, {},
+                                           [&](const char* key) { return chains[key].real(); });
+    chains[largest].fail(fmt::format(
+        "a chain could take {:.3g} iterations (warmup + draws × thin), and the limit is {:g}; "
+        "lower '{}'",
+        iterations, most_iterations,
+        draws > chains[largest].real() && chains.has("max_draws") ? "max_draws" : largest));
+  }
+  if (chains.has("target_ess")) {
+    if (!sampler.extensible()) {
+      chains["target_ess"].fail(settings["sampler"]["method"].text() +
+                                " cannot go on for more draws; remove 'target_ess'");
+    }
+    if (!chains.has("max_draws"))
+      chains.set("max_draws", usual_extension * chains["draws"].integer());
+    if (chains["max_draws"].integer() < chains["draws"].integer()) {
+      chains["max_draws"].fail("'max_draws' is below 'draws'; raise it");
+    }
+  } else if (chains.has("max_draws")) {
+    chains["max_draws"].fail(
+        "'max_draws' is the cap for 'target_ess'; set that too, or use 'draws'");
+  }
+  settings.set("chains", chains);
+}
+
+void resolve_annealing(const Registry& registry, Value& settings, const Sampler& sampler) {
+  const Value given = settings["annealing"];
+  settings.set("annealing", false);
+  if (given.empty() || given.toml() == "false") return;
+  if (!sampler.extensible()) {
+    given.fail(settings["sampler"]["method"].text() +
+               " sets its own temperatures; remove [annealing], or set annealing = false");
+  }
+  const std::size_t warmup = ChainPlan::of(settings).warmup;
+  auto schedule = registry.resolve<Annealing>(given, {warmup});
+  if (warmup == 0) given.fail("annealing takes place in warm-up: raise chains.warmup");
+  constexpr double rounding = 1e-9;
+  const double last = schedule.instance->temperature(warmup - 1);
+  if (!(std::abs(last - 1) <= rounding)) {
+    given.fail(fmt::format(
+        "the temperature must end at 1, and is {:g} after {} iterations of warm-up; {}", last,
+        warmup, last > 1 ? "cool faster, or raise chains.warmup" : "stop cooling at 1"));
+  }
+  settings.set("annealing", schedule.settings);
+}
+
+void resolve_evidence(Value& settings, Target& target, const Sampler& sampler) {
+  Value resolved = Value::list();
+  std::set<std::string> labels;
+  for (const Value& entry : entries_of(settings["evidence"])) {
+    if (!target.prior().proper()) {
+      entry.fail("an improper prior gives no evidence; choose another, or set evidence = []");
+    }
+    if (sampler.changes_model()) {
+      entry.fail(
+          settings["sampler"]["method"].text() +
+          " moves between models, so its draws give no one model's evidence; set evidence = []");
+    }
+    Target own = target;
+    Value full = target.registry()
+                     .resolve<EvidenceEstimator>(without_label(entry), {own, settings["sampler"]})
+                     .settings;
+    const std::string label = entry[entry.has("label") ? "label" : "method"].text();
+    if (!labels.insert(label).second) {
+      entry.fail("two estimators are called '" + label + "'; give each its own `label`");
+    }
+    resolved.push(full.set("label", label));
+  }
+  settings.set("evidence", resolved);
+}
+
+void resolve_diagnostics(const Registry& registry, Value& settings) {
+  std::vector<Value> entries = entries_of(registry.defaults()["experiment"]["diagnostics"]);
+  for (const Value& entry : entries_of(settings["diagnostics"])) {
+    const auto same = std::ranges::find(entries, entry["method"].toml(),
+                                        [](const Value& other) { return other["method"].toml(); });
+    (same == entries.end() ? entries.emplace_back() : *same) = entry;
+  }
+  Value resolved = Value::list();
+  for (Value& entry : entries) {
+    const bool enabled = !entry.has("enabled") || entry["enabled"].flag();
+    entry.erase("enabled");
+    Value full = registry.resolve<Diagnostic>(entry, {}).settings;
+    resolved.push(enabled ? full : full.set("enabled", false));
+  }
+  settings.set("diagnostics", resolved);
+}
+
+}  // namespace
+
+Value without_label(Value entry) {
+  entry.erase("label");
+  return entry;
+}
+
+void resolve_problem(const Registry& registry, Value& settings) {
+  const Value& installed = registry.defaults()["experiment"];
+  settings = Options(settings, experiment_keys(), "an experiment").table();
+  for (const char* key : {"sweep", "variant", "plugins", "max_runs"}) {
+    if (settings.has(key))
+      settings[key].fail(fmt::format("'{}' belongs at the top of the file", key));
+  }
+  for (const char* key : {"seed", "replicates"}) {
+    if (!settings.has(key)) settings.set(key, installed[key]);
+  }
+  fall_back(settings, installed, "model");
+  const Value by_model = defaults_of(registry, Kind::model, settings["model"]);
+  for (const char* key : {"likelihood", "prior", "sampler"}) {
+    fall_back(settings, by_model, key);
+    // Where nothing names a prior, the target takes the default that suits the model.
+    if (key != std::string_view("prior") || settings.has(key)) fall_back(settings, installed, key);
+  }
+  if (settings.has("data") && settings["data"].toml() != "false") {
+    fall_back(settings, by_model, "data");
+    settings.set("data", resolve_data(registry, settings["data"]));
+  } else {
+    settings.erase("data");
+  }
+}
+
+void resolve_methods(PlannedRun& run, Target& target) {
+  const Registry& registry = target.registry();
+  Value& settings = run.settings;
+  for (const char* key : {"model", "likelihood", "prior"})
+    settings.set(key, target.settings()[key]);
+
+  Target sampled = target;
+  const auto sampler = registry.resolve<Sampler>(settings["sampler"], sampled);
+  settings.set("sampler", sampler.settings);
+  std::set<std::string> names;
+  for (const auto& name : statistic_names(*sampler.instance)) {
+    if (!names.insert(name).second) {
+      settings["sampler"].fail("the sampler's statistic '" + name + "' has a name that is taken");
+    }
+  }
+  for (const Value& layer : {defaults_of(registry, Kind::model, settings["model"]),
+                             defaults_of(registry, Kind::sampler, settings["sampler"]),
+                             registry.defaults()["experiment"]}) {
+    fall_back(settings, layer, "init");
+    fall_back(settings, layer, "chains");
+  }
+  Target initialised = target;
+  settings.set("init", registry.resolve<Initialiser>(settings["init"], initialised).settings);
+  resolve_chains(settings, *sampler.instance);
+  resolve_annealing(registry, settings, *sampler.instance);
+  resolve_evidence(settings, target, *sampler.instance);
+  resolve_diagnostics(registry, settings);
+  settings = Options(settings, experiment_keys(), "an experiment").table();  // for the order
+
+  run.parameters = target.layout().size();
+  run.train_rows = (target.layout().has_outputs ? target.rows() : target.data().train).size();
+  run.extensible = sampler.instance->extensible();
+  // Estimators and diagnostics work on a copy or two of the draws, and on a few values for each
+  // row. A model's and a sampler's working space is taken to be that of a few more draws.
+  constexpr double working_draws = 64;
+  const ChainPlan plan = ChainPlan::of(settings);
+  const Rows& all = target.data().all;
+  const auto width =
+      static_cast<double>(target.dimension() + target.variance_names().size() + names.size());
+  const double draws = working_draws + (static_cast<double>(plan.count) *
+                                        static_cast<double>(std::max(plan.draws, plan.max_draws)));
+  run.memory_bytes =
+      sizeof(double) * ((draws * ((2 * width) + 100)) +
+                        (static_cast<double>(all.size()) * ((3.0 * all.inputs()) + 80)));
+}
+
+}  // namespace bann

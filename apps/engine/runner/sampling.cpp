@@ -1,0 +1,145 @@
+#include "runner/sampling.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <exception>
+#include <filesystem>
+#include <thread>
+
+#include "bann/error.hpp"
+#include "bann/interrupt.hpp"
+#include "bann/text.hpp"
+
+namespace bann {
+namespace {
+
+double seconds_of(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return static_cast<double>(now.tv_sec) + (1e-9 * static_cast<double>(now.tv_nsec));
+}
+
+/// Cheap enough to read at every iteration.
+double wall_seconds() { return seconds_of(CLOCK_MONOTONIC_COARSE); }
+
+Checkpoint read_checkpoint(const std::string& path) {
+  Checkpoint checkpoint;
+  if (!std::filesystem::exists(path)) return checkpoint;
+  const std::string bytes = read_file(path);
+  const std::size_t head = hash_text("").size();
+  if (bytes.size() < head || !bytes.starts_with(hash_text(std::string_view(bytes).substr(head)))) {
+    fail_damaged(path);
+  }
+  Archive archive(bytes.substr(head));
+  archive(checkpoint);
+  return checkpoint;
+}
+
+void write_checkpoint(const std::string& path, Checkpoint& checkpoint) {
+  Archive archive;
+  archive(checkpoint);
+  write_file(path, hash_text(archive.bytes()) + archive.bytes());
+}
+
+struct Shared {
+  const Job& job;
+  const RunRecord& record;
+  std::size_t goal;
+  std::size_t chains;
+  std::atomic<bool> failed{false};
+
+  bool stopping() const { return stop_requested() || failed.load(std::memory_order_relaxed); }
+};
+
+Checkpoint sample_chain(Shared& shared, std::size_t index) {
+  const Job& job = shared.job;
+  const std::string path = checkpoint_folder(job.folder()) + "/chain-" + std::to_string(index);
+  Checkpoint saved = read_checkpoint(path);
+  double shown = 0;
+  const auto show = [&](double fraction) {
+    job.progress += (fraction - shown) / static_cast<double>(shared.chains);
+    shown = fraction;
+  };
+  if (saved.extent.draws >= shared.goal || shared.stopping()) {
+    show(1);
+    return saved;
+  }
+
+  const Uninterrupted between_steps_only;
+  double counted_to = thread_seconds();
+  Chain chain(job.run, job.experiment.target(job.run), index, shared.record.starts,
+              shared.record.modes);
+  if (!saved.chain.empty()) {
+    Archive archive(saved.chain);
+    archive(chain);
+    counted_to = thread_seconds();
+  }
+  ChainWriter writer(store_path(job.folder()), shared.record.format, index, saved.extent);
+  const auto commit = [&] {
+    saved.cpu_seconds += thread_seconds() - counted_to;
+    saved.extent = writer.flush();
+    saved.counts = chain.counts();
+    Archive archive;
+    archive(chain);
+    saved.chain = archive.bytes();
+    write_checkpoint(path, saved);
+    counted_to = thread_seconds();
+  };
+
+  double committed_at = wall_seconds();
+  double looked_at = committed_at;
+  while (chain.draws() < shared.goal && !shared.stopping()) {
+    if (const double now = wall_seconds(); now != looked_at) {
+      looked_at = now;
+      show(chain.progress(shared.goal));
+      if (now - committed_at >= job.checkpoint_every) {
+        commit();
+        committed_at = wall_seconds();
+      }
+    }
+    if (chain.iterate()) writer.add(chain.row());
+  }
+  if (chain.draws() == shared.goal) {
+    saved.record = chain.record();
+    saved.warnings = chain.sampler().warnings();
+    show(1);
+  }
+  commit();
+  return saved;
+}
+
+}  // namespace
+
+double thread_seconds() { return seconds_of(CLOCK_THREAD_CPUTIME_ID); }
+
+std::string checkpoint_folder(const std::string& folder) { return folder + "/checkpoints"; }
+
+std::vector<Checkpoint> sample_chains(const Job& job, const RunRecord& record, std::size_t goal) {
+  Shared shared{job, record, goal, ChainPlan::of(job.run.settings).count};
+  std::vector<Checkpoint> checkpoints(shared.chains);
+  std::vector<std::exception_ptr> errors(shared.chains);
+  std::atomic<std::size_t> next{0};
+  job.progress = 0;
+  const auto work = [&] {
+    for (std::size_t index = next++; index < shared.chains; index = next++) {
+      try {
+        checkpoints[index] = sample_chain(shared, index);
+      } catch (...) {
+        errors[index] = std::current_exception();
+        shared.failed = true;
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    for (std::size_t t = 1; t < std::min(job.threads, shared.chains); ++t)
+      helpers.emplace_back(work);
+    work();
+  }
+  for (const auto& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+  return checkpoints;
+}
+
+}  // namespace bann

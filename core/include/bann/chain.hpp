@@ -1,0 +1,98 @@
+// The loop around a sampler: temperature, Gibbs draws, adaptation, thinning and the trace.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bann/annealing.hpp"
+#include "bann/initialiser.hpp"
+#include "bann/run.hpp"
+
+namespace bann {
+
+struct ChainPlan {
+  std::size_t count = 0;
+  std::size_t warmup = 0;
+  std::size_t draws = 0;
+  std::size_t thin = 1;
+  double target_ess = 0;  ///< 0 for none
+  std::size_t max_draws = 0;
+
+  static ChainPlan of(const Value& settings);  ///< resolved ones
+};
+
+/// One run: its settings, with every default filled in, and which replicate of them it is.
+struct RunSettings {
+  const Value& settings;
+  std::size_t replicate = 1;
+};
+
+/// What a row of a chain holds, in order.
+struct Columns {
+  std::vector<std::string> positions;
+  std::vector<std::string> variances;
+  std::vector<std::string> statistics;
+
+  static Columns of(const Target& target, const Sampler& sampler);
+  std::size_t size() const { return positions.size() + variances.size() + statistics.size(); }
+};
+
+std::vector<std::string> statistic_names(const Sampler& sampler);
+void name_columns(Run& run, const Columns& columns, std::size_t chains, std::size_t draws);
+void append_row(Run& run, std::span<const double> row);
+
+Rng stream_of(RunSettings run, std::size_t chain, std::string_view purpose);
+Start initialise(RunSettings run, Target target);
+
+class Chain {
+ public:
+  Chain(RunSettings run, Target target, std::size_t index,
+        const std::vector<std::vector<double>>& starts,
+        const std::vector<std::vector<double>>& modes = {});
+  Chain(const Chain&) = delete;
+  Chain& operator=(const Chain&) = delete;
+  ~Chain() = default;
+
+  /// Makes one iteration. True if it gave a draw, which row() then holds.
+  bool iterate();
+  std::span<const double> row() const { return row_; }
+
+  std::size_t draws() const { return draws_; }
+  double progress(std::size_t goal) const;
+  Columns columns() const { return Columns::of(target_, *sampler_); }
+  const Sampler& sampler() const { return *sampler_; }
+  const Counts& counts() const { return target_.counts(); }
+  ChainRecord record() const;
+
+  void state(Archive& archive);
+
+ private:
+  void cool(double temperature);
+  const Point& reported(Rng& rng);
+  void trace();
+  void keep();
+
+  ChainPlan plan_;
+  Target target_;
+  std::unique_ptr<Sampler> sampler_;
+  std::unique_ptr<Annealing> annealing_;
+  Point point_;
+  // What is only reported has streams of its own, so that reporting never changes the chain.
+  Rng rng_, draw_rng_, trace_rng_;
+
+  bool warming_ = true;
+  std::size_t iteration_ = 0;
+  std::size_t warmup_ = 0;
+  std::size_t draws_ = 0;
+  double acceptance_ = 0;  // summed since the last draw
+  bool diverged_ = false;
+  std::size_t trace_stride_ = 1;
+  Draws trace_;
+
+  Point reported_;
+  std::vector<double> row_;
+};
+
+}  // namespace bann
