@@ -17,6 +17,7 @@ class Gaussian : public Prior {
   }
 
   std::vector<NormalGroup> normal_groups() const override { return {group_}; }
+  bool only_normal_groups() const override { return true; }
 
  private:
   NormalGroup group_;

@@ -32,6 +32,7 @@ class Hierarchical : public Prior {
   }
 
   std::vector<NormalGroup> normal_groups() const override { return groups_; }
+  bool only_normal_groups() const override { return true; }
 
  private:
   std::vector<NormalGroup> groups_;
@@ -70,6 +71,7 @@ class Relevance : public Prior {
   }
 
   std::vector<NormalGroup> normal_groups() const override { return groups_; }
+  bool only_normal_groups() const override { return !two_levels_; }
 
   std::vector<OwnParameter> parameters() const override {
     if (!two_levels_) return {};

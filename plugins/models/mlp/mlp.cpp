@@ -12,8 +12,7 @@ namespace {
 
 using std::size_t;
 
-Activation activation_of(const Options& options) {
-  const std::string& name = options.text("activation");
+Activation activation_of(const std::string& name) {
   if (name == "logistic") return Activation::logistic;
   return name == "softplus" ? Activation::softplus : Activation::tanh;
 }
@@ -40,14 +39,14 @@ std::vector<size_t> sizes_of(const Options& options, size_t inputs) {
 }
 
 // Each node's parameters. A layer's groups are its weights and biases; the next weights follow.
-void add_nodes(Layout& layout, const std::vector<size_t>& hidden, bool odd) {
+void add_nodes(Layout& layout, const std::vector<size_t>& hidden, const std::string& activation) {
   for (size_t layer = 0; layer < hidden.size(); ++layer) {
     const Group& weights = layout.groups[2 * layer];
     const Group& biases = layout.groups[2 * layer + 1];
     const Group& next = layout.groups[2 * layer + 2];
     const size_t inputs = weights.shape.back();
     for (size_t j = 0; j < hidden[layer]; ++j) {
-      Node node{.layer = layer, .incoming = {}, .outgoing = {}, .odd = odd};
+      Node node{.layer = layer, .odd = activation == "tanh", .activation = activation};
       for (size_t i = 0; i < inputs; ++i) node.incoming.push_back(weights.offset + j * inputs + i);
       node.incoming.push_back(biases.offset + j);
       for (size_t k = j; k < next.size(); k += hidden[layer]) {
@@ -58,7 +57,7 @@ void add_nodes(Layout& layout, const std::vector<size_t>& hidden, bool odd) {
   }
 }
 
-Layout layout_of(size_t inputs, const std::vector<size_t>& hidden, Activation activation) {
+Layout layout_of(size_t inputs, const std::vector<size_t>& hidden, const std::string& activation) {
   Layout layout;
   std::string below = "input";
   for (size_t layer = 0; layer < hidden.size(); ++layer) {
@@ -74,7 +73,8 @@ Layout layout_of(size_t inputs, const std::vector<size_t>& hidden, Activation ac
   }
   layout.add({"output_weights", Role::output_weight, {below}, {inputs}});
   layout.add({"output_bias", Role::output_bias, {}, {}});
-  add_nodes(layout, hidden, activation == Activation::tanh);
+  add_nodes(layout, hidden, activation);
+  layout.size_option = "hidden";
   layout.linear = inputs + 1;
   layout.has_gradient = true;
   layout.has_curvature = true;
@@ -86,7 +86,7 @@ class Perceptron final : public Model {
  public:
   Perceptron(const Options& options, const Dataset& data)
       : Perceptron(data.train.inputs(), sizes_of(options, data.train.inputs()),
-                   activation_of(options)) {}
+                   options.text("activation")) {}
 
   const Layout& layout() const override { return layout_; }
 
@@ -128,10 +128,10 @@ class Perceptron final : public Model {
   }
 
  private:
-  Perceptron(size_t inputs, const std::vector<size_t>& hidden, Activation activation)
+  Perceptron(size_t inputs, const std::vector<size_t>& hidden, const std::string& activation)
       : layout_(layout_of(inputs, hidden, activation)),
-        full_(inputs, hidden, choose_kernels(activation).in_double),
-        single_(inputs, hidden, choose_kernels(activation).in_single) {}
+        full_(inputs, hidden, choose_kernels(activation_of(activation)).in_double),
+        single_(inputs, hidden, choose_kernels(activation_of(activation)).in_single) {}
 
   static Inputs<double> inputs_of(const Rows& rows) {
     return {{rows.data(), rows.stride()}, rows.size()};
