@@ -22,12 +22,10 @@ ChainPlan ChainPlan::of(const Value& settings) {
   const auto count = [&](const char* key) {
     return chains.has(key) ? static_cast<std::size_t>(chains[key].integer()) : 0;
   };
-  return {count("count"),
-          count("warmup"),
-          count("draws"),
-          count("thin"),
-          chains.has("target_ess") ? chains["target_ess"].real() : 0,
-          count("max_draws")};
+  const auto real = [&](const char* key) { return chains.has(key) ? chains[key].real() : 0; };
+  return {count("count"),  count("warmup"),      count("draws"),
+          count("thin"),   real("target_ess"),   count("max_draws"),
+          count("budget"), real("target_error"), count("max_count")};
 }
 
 std::vector<std::string> statistic_names(const Sampler& sampler) {
@@ -38,20 +36,22 @@ std::vector<std::string> statistic_names(const Sampler& sampler) {
 }
 
 Columns Columns::of(const Target& target, const Sampler& sampler) {
-  return {target.position_names(), target.variance_names(), statistic_names(sampler)};
+  return {target.position_names(), target.variance_names(), statistic_names(sampler),
+          names_of(target.layout().constrained)};
 }
 
 void name_columns(Run& run, const Columns& columns, std::size_t chains, std::size_t draws) {
   run.positions = {columns.positions, chains, draws};
   run.variances = {columns.variances, chains, draws};
   run.statistics = {columns.statistics, chains, draws};
-  for (Draws* part : {&run.positions, &run.variances, &run.statistics}) {
+  run.constrained = {columns.constrained, chains, draws};
+  for (Draws* part : {&run.positions, &run.variances, &run.statistics, &run.constrained}) {
     part->values.reserve(part->total() * part->names.size());
   }
 }
 
 void append_row(Run& run, std::span<const double> row) {
-  for (Draws* part : {&run.positions, &run.variances, &run.statistics}) {
+  for (Draws* part : {&run.positions, &run.variances, &run.statistics, &run.constrained}) {
     append(part->values, row.first(part->names.size()));
     row = row.subspan(part->names.size());
   }
@@ -128,6 +128,21 @@ bool Chain::iterate() {
   return true;
 }
 
+bool Chain::warm_together(std::span<const std::unique_ptr<Chain>> chains,
+                          const ParallelFor& parallel_for) {
+  const Warmup warmup{chains.front()->iteration_, chains.front()->plan_.warmup};
+  if (warmup.iteration >= warmup.length) return false;
+  std::vector<std::vector<double>> shared(chains.size());
+  parallel_for(chains.size(), [&](std::size_t index) {
+    Chain& chain = *chains[index];
+    if (chain.iterate())
+      throw std::logic_error("a sampler that steps together ended its warm-up early");
+    shared[index] = chain.sampler_->share(chain.point_);
+  });
+  for (const auto& chain : chains) chain->sampler_->adapt_together(shared, warmup);
+  return true;
+}
+
 /// The point with its variances drawn, and its densities given them, untempered.
 const Point& Chain::reported(Rng& rng) {
   if (sampler_->changes_model()) return point_;
@@ -178,7 +193,11 @@ void Chain::keep() {
         acceptance_ / static_cast<double>(plan_.thin), diverged_ ? 1.0 : 0.0}) {
     *out++ = value;
   }
-  sampler_->statistics({out, row_.end()});
+  std::size_t constrained = 0;
+  for (const Group& group : target_.layout().constrained) constrained += group.size();
+  const std::span<double> rest(out, row_.end());
+  sampler_->statistics(rest.first(rest.size() - constrained));
+  target_.model().constrain(target_.model_parameters(point.position), rest.last(constrained));
   acceptance_ = 0;
   diverged_ = false;
   ++draws_;

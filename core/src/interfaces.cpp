@@ -46,7 +46,7 @@ std::size_t Layout::size() const {
   return groups.empty() ? 0 : groups.back().offset + groups.back().size();
 }
 
-std::vector<std::string> Layout::names() const {
+std::vector<std::string> names_of(std::span<const Group> groups) {
   std::vector<std::string> names;
   for (const Group& group : groups) {
     for (std::size_t i = 0; i < group.size(); ++i) {
@@ -69,8 +69,9 @@ void Model::backpropagate(std::span<const double> /*parameters*/, const Rows& /*
 
 double Model::squared_error(std::span<const double> parameters, const Rows& rows,
                             std::span<double> gradient, Precision /*precision*/) {
-  scratch_.resize(rows.size());
+  scratch_.resize(layout().outputs * rows.size());
   predict(parameters, rows, scratch_);
+  std::ranges::fill(std::span(scratch_).subspan(rows.size()), 0.0);
   const std::size_t skipped = layout().spin_up;
   const auto target = rows.target();
   double squares = 0;
@@ -81,6 +82,13 @@ double Model::squared_error(std::span<const double> parameters, const Rows& rows
   }
   if (!gradient.empty()) backpropagate(parameters, rows, scratch_, gradient);
   return squares;
+}
+
+double Model::log_likelihood(std::span<const double> /*parameters*/, const Rows& /*rows*/,
+                             const Likelihood& /*likelihood*/, std::span<const double> /*own*/,
+                             std::span<double> /*gradient*/, std::span<double> /*own_gradient*/,
+                             Precision /*precision*/) {
+  missing("Model::log_likelihood");
 }
 
 void Model::jacobian(std::span<const double> /*parameters*/, const Rows& /*rows*/,
@@ -98,6 +106,10 @@ double Model::log_density(std::span<const double> /*parameters*/, std::span<doub
   missing("Model::log_density");
 }
 
+void Model::constrain(std::span<const double> /*parameters*/, std::span<double> out) {
+  if (!out.empty()) missing("Model::constrain");
+}
+
 double Likelihood::log_prior(std::span<const double> own, std::span<double> /*gradient*/) {
   if (!own.empty()) missing("Likelihood::log_prior");
   return 0;
@@ -110,10 +122,58 @@ void Likelihood::draw_parameters(std::span<double> own, Rng& /*rng*/) {
 void Likelihood::start(const Rows& /*rows*/, std::span<const double> /*outputs*/,
                        std::span<double> /*own*/) {}
 
+void Likelihood::distribution(std::span<const double> /*own*/, const Rows& /*rows*/,
+                              std::span<const double> /*outputs*/,
+                              std::span<const double> /*values*/, std::span<double> /*out*/) {
+  missing("Likelihood::quantiles or Likelihood::distribution");
+}
+
+/// Bisects for every row at once, on asinh of the value, so that any size is found to 12 digits.
+void Likelihood::quantiles(std::span<const double> own, const Rows& rows,
+                           std::span<const double> outputs, double probability,
+                           std::span<double> out) {
+  constexpr double widest = 700;  // its sinh is still finite
+  constexpr int halvings = 50;
+  const Support range = support();
+  const auto value_at = [&](double x) {
+    const double value = range.discrete ? std::floor(std::sinh(x)) : std::sinh(x);
+    return std::clamp(value, range.lower, range.upper);
+  };
+  std::vector<double> enough(out.size(), widest);  // the least known to reach the probability
+  std::vector<double> reached(out.size());
+  for (int halving = 0; halving < halvings; ++halving) {
+    const double step = std::ldexp(widest, -halving);
+    std::ranges::transform(enough, out.begin(), [&](double x) { return value_at(x - step); });
+    distribution(own, rows, outputs, out, reached);
+    for (std::size_t i = 0; i < out.size(); ++i) enough[i] -= reached[i] >= probability ? step : 0;
+  }
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    out[i] = std::isnan(reached[i]) ? reached[i] : value_at(enough[i]);
+  }
+}
+
+void Likelihood::curvature(std::span<const double> /*own*/, const Rows& /*rows*/,
+                           std::span<const double> /*outputs*/, std::span<double> /*out*/) {
+  missing("Likelihood::curvature");
+}
+
+double Likelihood::score(std::span<const double> /*own*/, const RowBlock<float>& /*block*/,
+                         std::span<double> /*own_gradient*/) const {
+  missing("Likelihood::score");
+}
+
+double Likelihood::score(std::span<const double> /*own*/, const RowBlock<double>& /*block*/,
+                         std::span<double> /*own_gradient*/) const {
+  missing("Likelihood::score");
+}
+
 void Likelihood::simulate(std::span<const double> own, const Rows& rows,
                           std::span<const double> outputs, std::span<double> out, Rng& rng) {
+  if (targets() > 1) missing("Likelihood::simulate");
+  std::vector<double> of_row(this->outputs());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    quantiles(own, rows.slice(i, 1), outputs.subspan(i, 1), rng.uniform(), out.subspan(i, 1));
+    for (std::size_t k = 0; k < of_row.size(); ++k) of_row[k] = outputs[(k * rows.size()) + i];
+    quantiles(own, rows.slice(i, 1), of_row, rng.uniform(), out.subspan(i, 1));
   }
 }
 
@@ -141,6 +201,7 @@ void begin(Sampler& sampler, Target& target, Point& point, std::size_t warmup, R
 
 Transition advance(Sampler& sampler, Target& target, Point& point, Rng& rng) {
   const Transition transition = sampler.step(point, rng);
+  if (point.estimated) target.evaluate(point);
   if (sampler.variances() == Variances::gibbs) target.draw_variances(point, rng);
   return transition;
 }

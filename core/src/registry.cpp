@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "bann/evidence.hpp"
 #include "bann/plugin.hpp"
 #include "bann/text.hpp"
 #include "bann/version.hpp"
@@ -50,6 +51,13 @@ Value options_in(const Value& settings) {
   return options;
 }
 
+/// Null for a kind that is not made for a target.
+const Target* target_in(Kind kind, const void* context) {
+  if (kind == Kind::evidence) return &static_cast<const EvidenceContext*>(context)->target;
+  const bool direct = kind == Kind::sampler || kind == Kind::initialiser;
+  return direct ? static_cast<const Target*>(context) : nullptr;
+}
+
 Component* build(const Method& method, const Value& settings, const void* context,
                  Value& resolved) {
   const std::string owner = fmt::format("{} '{}'", name_of(method.kind), method.name);
@@ -57,6 +65,11 @@ Component* build(const Method& method, const Value& settings, const void* contex
   resolved = Value::table().set("method", method.name);
   resolved.place = settings.place;
   for (const auto& key : options.table().keys()) resolved.set(key, options.table()[key]);
+  if (method.choose) throw Refusal(owner + " stands for other methods; name one of them here");
+  if (const Target* target = target_in(method.kind, context)) {
+    const std::string lacking = target->lacks(method.needs);
+    if (!lacking.empty()) throw Refusal(method.name + " needs " + lacking);
+  }
   try {
     return method.construct(options, context);
   } catch (const InputError&) {
@@ -136,6 +149,12 @@ void Registry::load_library(const std::string& path) {
   } catch (...) {
     problems_.push_back(path + " did not load: it threw something that is no std::exception");
   }
+}
+
+void Registry::add_chooser(Kind kind, Method method, Method::Choose choose) {
+  method.kind = kind;
+  method.choose = std::move(choose);
+  insert(std::move(method));
 }
 
 void Registry::insert(Method method) {

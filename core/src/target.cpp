@@ -1,5 +1,7 @@
 #include "bann/target.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -7,6 +9,7 @@
 
 #include "bann/error.hpp"
 #include "bann/registry.hpp"
+#include "bann/row_selection.hpp"
 
 namespace bann {
 namespace {
@@ -34,7 +37,7 @@ struct Target::Parts {
   const Registry* registry = nullptr;
   Value settings;
   std::shared_ptr<const Dataset> data;
-  Rows scored;
+  RowSelection scored;
   std::unique_ptr<Model> model;
   std::unique_ptr<Likelihood> likelihood;
   std::unique_ptr<Prior> prior;
@@ -45,7 +48,7 @@ struct Target::Parts {
   std::size_t model_size = 0;
   std::size_t likelihood_size = 0;
   std::size_t prior_size = 0;
-  std::vector<double> outputs, output_gradient, scratch;
+  std::vector<double> scratch;
 
   std::size_t prior_offset() const { return model_size + likelihood_size; }
 
@@ -100,23 +103,28 @@ struct Target::Parts {
     return sum;
   }
 
-  /// The pass over the data.
-  double misfit(const Point& point, std::span<double> gradient, Precision precision) {
+  /// The pass over `batch`, or over the training rows if it is null. The gradient comes as zeros.
+  double misfit(const Point& point, const Rows* batch, std::span<double> gradient,
+                Precision precision) {
     const std::span<const double> position = point.position;
     const auto parameters = position.first(model_size);
     const auto model_gradient = part(gradient, 0, model_size);
-    if (noise) return model->squared_error(parameters, data->train, model_gradient, precision);
+    const Rows& rows = batch != nullptr ? *batch : data->train;
+    if (noise) return model->squared_error(parameters, rows, model_gradient, precision);
+    const auto own_values = position.subspan(model_size, likelihood_size);
+    const auto own_gradient = part(gradient, model_size, likelihood_size);
     double log_likelihood = 0;
-    if (layout->has_outputs) {
-      model->predict(parameters, data->train, outputs);
-      const std::size_t first = layout->spin_up;
-      log_likelihood = likelihood->log_density(
-          position.subspan(model_size, likelihood_size), scored, std::span(outputs).subspan(first),
-          gradient.empty() ? gradient : std::span(output_gradient).subspan(first),
-          part(gradient, model_size, likelihood_size));
-      if (!gradient.empty()) {
-        model->backpropagate(parameters, data->train, output_gradient, model_gradient);
-      }
+    if (layout->has_outputs && layout->fuses && likelihood->scores_blocks()) {
+      log_likelihood = model->log_likelihood(parameters, rows, *likelihood, own_values,
+                                             model_gradient, own_gradient, precision);
+    } else if (layout->has_outputs) {
+      std::optional<RowSelection> of_batch;
+      RowSelection& pass = batch != nullptr ? of_batch.emplace(*model, *batch) : scored;
+      const auto outputs = pass.predict(parameters);
+      scratch.resize(gradient.empty() ? 0 : outputs.size());
+      log_likelihood =
+          likelihood->log_density(own_values, pass.rows(), outputs, scratch, own_gradient);
+      if (!gradient.empty()) pass.backpropagate(parameters, scratch, model_gradient);
     } else {
       // The model gives the posterior: what is tempered is its ratio to the prior.
       scratch.resize(gradient.size());
@@ -141,20 +149,28 @@ struct Target::Parts {
       settings["model"].fail("this model needs data: add a [data] table with `file` and `target`");
     }
     const Rows& train = data->train;
-    scored = train;
-    // A stored run is opened with no rows.
-    if (layout->spin_up > 0 && train.size() > 0) {
-      if (train.size() <= layout->spin_up) {
-        settings["model"].fail("no training rows are left after the model's spin-up; shorten it");
-      }
-      scored = train.slice(layout->spin_up, train.size() - layout->spin_up);
-    }
     likelihood = make<Likelihood>("likelihood", *data);
+    const std::string name = settings["likelihood"]["method"].text();
+    if (!model->provide_outputs(likelihood->outputs())) {
+      settings["likelihood"].fail(fmt::format(
+          "the likelihood '{}' takes {} of the model's outputs for each row, and '{}' gives {}; "
+          "choose another likelihood or model",
+          name, likelihood->outputs(), settings["model"]["method"].text(), layout->outputs));
+    }
+    layout = &model->layout();
+    // A stored run is opened with no rows.
+    if (train.size() > 0 && train.targets() != likelihood->targets()) {
+      settings["likelihood"].fail(fmt::format(
+          "the likelihood '{}' scores {} of a row's targets, and the data have {}; choose another",
+          name, likelihood->targets(), train.targets()));
+    }
+    if (train.size() > 0 && train.size() <= layout->spin_up) {
+      settings["model"].fail("no training rows are left after the model's spin-up; shorten it");
+    }
+    scored = RowSelection(*model, train);
     noise = likelihood->normal_noise();
     own = likelihood->parameters();
     likelihood_size = own.size();
-    outputs.resize(train.size());
-    if (!noise) output_gradient.resize(train.size());
   }
 
   void bind_prior() {
@@ -194,18 +210,54 @@ Target::Target(const Registry& registry, const Value& settings, std::shared_ptr<
   for (const char* key : {"model", "likelihood", "prior"}) parts.settings.set(key, settings[key]);
   parts.model = parts.make<Model>("model", *parts.data);
   parts.layout = &parts.model->layout();
-  parts.model_size = parts.layout->size();
   if (parts.layout->sequential) parts.data = as_series(parts.data);
   if (parts.layout->has_outputs) {
     parts.bind_data();
   } else {
     parts.settings.erase("likelihood");
   }
+  parts.model_size = parts.layout->size();
   parts.bind_prior();
 }
 
 std::size_t Target::dimension() const { return parts_->model_size + parts_->own.size(); }
 bool Target::has_gradient() const { return layout().has_gradient; }
+
+bool Target::meets(Need need) const { return lacks({&need, 1}).empty(); }
+
+std::string Target::lacks(std::span<const Need> needs) const {
+  const Layout& has = layout();
+  const auto unmet = [&](Need need) -> const char* {
+    const auto unless = [](bool met, const char* words) { return met ? nullptr : words; };
+    switch (need) {
+      case Need::outputs:
+        return unless(has.has_outputs, "a model with outputs");
+      case Need::one_output:
+        return unless(has.has_outputs && has.outputs == 1, "a model with one output a row");
+      case Need::normal_noise:
+        return unless(noise().has_value(), "independent normal errors of one variance");
+      case Need::gradient:
+        return unless(has.has_gradient, "a model with a gradient");
+      case Need::curvature:
+        return unless(has.has_outputs && has.has_curvature, "a model with a Jacobian");
+      case Need::independent_rows:
+        return unless(!has.sequential, "a model whose rows are independent");
+      case Need::no_bounds:
+        return unless(has.lower.empty(), "a model whose parameters have no bounds");
+      case Need::minibatches:
+        return unless(has.has_outputs && has.has_gradient && !has.sequential && has.spin_up == 0 &&
+                          likelihood().independent_rows(),
+                      "a gradient, and a model and likelihood whose rows are independent");
+    }
+    return nullptr;
+  };
+  for (const Need need : needs) {
+    if (const char* words = unmet(need)) {
+      return fmt::format("{}, and '{}' does not give that here", words, model_name());
+    }
+  }
+  return {};
+}
 
 void Target::evaluate(Point& point) { evaluate(point, false, Precision::full); }
 
@@ -217,10 +269,33 @@ void Target::evaluate(Point& point, bool with_gradient, Precision precision) {
   check_interrupt();
   point.misfit_gradient.assign(with_gradient ? dimension() : 0, 0.0);
   point.misfit = infinity;
+  point.estimated = false;
   if (parts_->in_bounds(point.position)) {
-    point.misfit = parts_->misfit(point, point.misfit_gradient, precision);
+    point.misfit = parts_->misfit(point, nullptr, point.misfit_gradient, precision);
     ++counts_->evaluations;
     counts_->gradients += with_gradient ? 1 : 0;
+  }
+  refresh(point);
+  counts_->non_finite += point.log_density == -infinity ? 1 : 0;
+}
+
+void Target::estimate_gradient(Point& point, const Rows& batch, Precision precision) {
+  if (!meets(Need::minibatches) || batch.size() == 0) {
+    throw std::logic_error(
+        "a minibatch needs some rows, and a method that declares Need::minibatches");
+  }
+  check_interrupt();
+  point.misfit_gradient.assign(dimension(), 0.0);
+  point.misfit = infinity;
+  point.estimated = true;
+  if (parts_->in_bounds(point.position)) {
+    const double share = static_cast<double>(batch.size()) / static_cast<double>(rows().size());
+    point.misfit = parts_->misfit(point, &batch, point.misfit_gradient, precision) / share;
+    for (double& slope : point.misfit_gradient) slope /= share;
+    double passes = 0;
+    counts_->fraction = std::modf(counts_->fraction + share, &passes);
+    counts_->evaluations += static_cast<std::uint64_t>(passes);
+    counts_->gradients += static_cast<std::uint64_t>(passes);
   }
   refresh(point);
   counts_->non_finite += point.log_density == -infinity ? 1 : 0;
@@ -292,9 +367,8 @@ Point Target::point_at(std::span<const double> position) {
   if (position.size() < dimension()) {
     for (const OwnParameter& parameter : parts.own) point.position.push_back(parameter.initial);
     if (parts.likelihood_size > 0) {
-      parts.model->predict(position, data().train, parts.outputs);
       parts.likelihood->start(
-          rows(), std::span(parts.outputs).subspan(layout().spin_up),
+          rows(), parts.scored.predict(position),
           std::span(point.position).subspan(parts.model_size, parts.likelihood_size));
     }
   }
@@ -338,7 +412,7 @@ Prior& Target::prior() const { return *parts_->prior; }
 const std::vector<NormalGroup>& Target::groups() const { return parts_->groups; }
 const std::optional<Variance>& Target::noise() const { return parts_->noise; }
 const Dataset& Target::data() const { return *parts_->data; }
-const Rows& Target::rows() const { return parts_->scored; }
+const Rows& Target::rows() const { return parts_->scored.rows(); }
 const Registry& Target::registry() const { return *parts_->registry; }
 const Value& Target::settings() const { return parts_->settings; }
 std::string Target::model_name() const { return settings()["model"]["method"].text(); }

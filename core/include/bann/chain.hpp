@@ -19,6 +19,9 @@ struct ChainPlan {
   std::size_t thin = 1;
   double target_ess = 0;  ///< 0 for none
   std::size_t max_draws = 0;
+  std::size_t budget = 0;     ///< evaluations that a run may spend; 0 for none
+  double target_error = 0;    ///< Monte Carlo error of the predictions; 0 for none
+  std::size_t max_count = 0;  ///< of chains, where more are added to reach that; 0 for none
 
   static ChainPlan of(const Value& settings);  ///< resolved ones
 };
@@ -34,9 +37,12 @@ struct Columns {
   std::vector<std::string> positions;
   std::vector<std::string> variances;
   std::vector<std::string> statistics;
+  std::vector<std::string> constrained;
 
   static Columns of(const Target& target, const Sampler& sampler);
-  std::size_t size() const { return positions.size() + variances.size() + statistics.size(); }
+  std::size_t size() const {
+    return positions.size() + variances.size() + statistics.size() + constrained.size();
+  }
 };
 
 std::vector<std::string> statistic_names(const Sampler& sampler);
@@ -58,6 +64,11 @@ class Chain {
   /// Makes one iteration. True if it gave a draw, which row() then holds.
   bool iterate();
   std::span<const double> row() const { return row_; }
+
+  /// One iteration of warm-up for all the chains of a run whose sampler steps together. False, with
+  /// nothing done, once warm-up is over.
+  static bool warm_together(std::span<const std::unique_ptr<Chain>> chains,
+                            const ParallelFor& parallel_for);
 
   std::size_t draws() const { return draws_; }
   double progress(std::size_t goal) const;

@@ -8,8 +8,8 @@
 
 namespace bann {
 
-/// Tables, figures and warnings, as data. A diagnostic that has nothing to say about a run (a model
-/// with no outputs, say) returns empty findings.
+/// Tables, figures and warnings, as data. A diagnostic is not asked about a run whose target lacks
+/// its Method::needs. If it has nothing to say about another, it returns empty findings.
 class Diagnostic : public Component {
  public:
   static constexpr Kind kind = Kind::diagnostic;

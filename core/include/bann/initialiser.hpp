@@ -26,6 +26,8 @@ class Initialiser : public Component {
   using Context = Target;
 
   virtual Start initialise(std::size_t chains, Rng& rng) = 0;
+  /// A start found in the chain's own thread, if initialise() gave no positions.
+  virtual std::vector<double> start_of(std::size_t /*chain*/, Rng& /*rng*/) { return {}; }
 };
 
 }  // namespace bann

@@ -22,6 +22,18 @@ const char* name_of(Kind kind);
 /// From its singular or plural name; throws InputError for anything else.
 Kind kind_named(std::string_view name);
 
+/// What a method may need of a target: see Method::needs.
+enum class Need : std::uint8_t {
+  outputs,           ///< a model of data, not a bare density
+  one_output,        ///< and only one output a row
+  normal_noise,      ///< and Likelihood::normal_noise
+  gradient,          ///< Layout::has_gradient
+  curvature,         ///< Layout::has_curvature
+  independent_rows,  ///< a model that is not Layout::sequential
+  no_bounds,         ///< on the model's parameters
+  minibatches        ///< Target::estimate_gradient
+};
+
 /// What every method derives from. An instance is used by one thread, so it may keep scratch space.
 class Component {
  public:

@@ -10,7 +10,7 @@
 namespace bann {
 
 /// Raised whenever a plugin must be rebuilt.
-inline constexpr std::uint32_t api_version = 3;
+inline constexpr std::uint32_t api_version = 4;
 
 /// Tells apart standard libraries, and modes of one, whose containers cannot be exchanged.
 inline constexpr std::uint32_t library_abi =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,8 +14,12 @@
 
 namespace bann {
 
+struct Dataset;
+
 /// A method as its plugin declares it.
 struct Method {
+  using Choose = std::function<Value(const Options&, const Value& given, const Dataset& data)>;
+
   std::string name;
   std::string summary;  ///< one line
   std::string details;  ///< for `bann describe`: the paper, and any choice or departure
@@ -23,11 +28,17 @@ struct Method {
   /// "chains = { warmup = 1000, draws = 1000, thin = 1 }".
   std::string defaults;
   std::string approximate;  ///< why its answers are not exact, if they are not
+  /// A sampler, initialiser or estimator is refused, and a diagnostic skipped, for a target that
+  /// lacks one of these.
+  std::vector<Need> needs;
 
   // Set by the registry.
   Kind kind = Kind::model;
   std::string library;
-  Component* (*construct)(const Options& options, const void* context) = nullptr;
+  std::function<Component*(const Options& options, const void* context)> construct;
+  /// For a method that stands for others, such as the model `auto`: the settings that it chooses,
+  /// given what the file set and the training rows. Empty for an ordinary method.
+  Choose choose;
 };
 
 template <class Interface>
@@ -47,19 +58,30 @@ class Registry {
   /// T is constructed from (const Options&, T::Context&), from (const Options&), or from nothing.
   template <class T>
   void add(Method method) {
-    method.kind = T::kind;
-    method.construct = [](const Options& options, const void* context) -> Component* {
-      using Context = typename T::Context;
+    using Context = typename T::Context;
+    add<T>(std::move(method), [](const Options& options, Context& context) {
       if constexpr (std::is_constructible_v<T, const Options&, Context&>) {
-        return new T(options, *const_cast<Context*>(static_cast<const Context*>(context)));
+        return std::make_unique<T>(options, context);
       } else if constexpr (std::is_constructible_v<T, const Options&>) {
-        return new T(options);
+        return std::make_unique<T>(options);
       } else {
-        return new T();
+        return std::make_unique<T>();
       }
+    });
+  }
+  /// `make(options, context)` returns a std::unique_ptr to an Interface. It may capture, and
+  /// several threads may call it at once.
+  template <class Interface, class Factory>
+  void add(Method method, Factory make) {
+    using Context = typename Interface::Context;
+    method.kind = Interface::kind;
+    method.construct = [make = std::move(make)](const Options& options, const void* context) {
+      return make(options, *const_cast<Context*>(static_cast<const Context*>(context))).release();
     };
     insert(std::move(method));
   }
+  /// Declares a method that has no class: see Method::choose.
+  void add_chooser(Kind kind, Method method, Method::Choose choose);
 
   /// `settings` is a name, or a table of `method` and its options. "auto" takes the first of the
   /// installed choices that does not refuse.

@@ -8,20 +8,21 @@
 
 namespace bann {
 
-/// Inputs and target as a model sees them, laid out for vector code: column after column,
-/// `stride()` apart, 64-byte aligned and padded with zeros to a multiple of 32 values. The target
-/// is the last column. Copies share their values: fill the rows, then hand them out.
+/// Inputs and targets as a model sees them, laid out for vector code: column after column,
+/// `stride()` apart, 64-byte aligned and padded with zeros to a multiple of 32 values. The targets
+/// are the last columns. Copies share their values: fill the rows, then hand them out.
 class Rows {
  public:
   Rows() : Rows(0, 0) {}
-  Rows(std::size_t count, std::size_t inputs);
+  Rows(std::size_t count, std::size_t inputs, std::size_t targets = 1);
 
   std::size_t size() const { return size_; }
   std::size_t inputs() const { return inputs_; }
+  std::size_t targets() const { return targets_; }
   std::size_t stride() const { return stride_; }
 
   std::span<const double> input(std::size_t k) const { return {values_ + (k * stride_), size_}; }
-  std::span<const double> target() const { return input(inputs_); }
+  std::span<const double> target(std::size_t k = 0) const { return input(inputs_ + k); }
   /// 1 where a row is one time step after the row before it.
   std::span<const std::uint8_t> follows() const { return {follows_, size_}; }
   const double* data() const { return values_; }
@@ -29,7 +30,7 @@ class Rows {
   const float* single() const;
 
   std::span<double> edit_input(std::size_t k);
-  std::span<double> edit_target() { return edit_input(inputs_); }
+  std::span<double> edit_target(std::size_t k = 0) { return edit_input(inputs_ + k); }
   std::span<std::uint8_t> edit_follows();
 
   /// For a model that carries a state: these rows, with the steps between them that have inputs
@@ -49,6 +50,7 @@ class Rows {
   std::uint8_t* follows_ = nullptr;
   std::size_t size_ = 0;
   std::size_t inputs_ = 0;
+  std::size_t targets_ = 0;
   std::size_t stride_ = 0;
 };
 

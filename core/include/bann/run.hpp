@@ -52,6 +52,8 @@ struct Run {
   std::vector<ChainRecord> chains;
   std::vector<double> fit;     ///< see Start::fit
   bool changes_model = false;  ///< see Sampler::changes_model
+  bool adjusted = true;        ///< see Sampler::adjusted
+  Draws constrained;           ///< see Layout::constrained
 
   /// A draw, with its densities under `under`: `target` or a copy. Makes no pass over the data.
   Point point(std::size_t row, const Target& under) const;

@@ -74,6 +74,16 @@ class Sampler : public Component {
   /// What the user must know about this chain, in plain words.
   virtual std::vector<std::string> warnings() const { return {}; }
 
+  /// False if no Metropolis test corrects its steps, so that the draws have a bias that shrinks
+  /// with the step size. Method::approximate is for an error that no setting removes.
+  virtual bool adjusted() const { return true; }
+
+  /// True if a run's chains warm up in step. After each adapt(), every chain's sampler is then
+  /// given what each shares, in the order of the chains. They make their draws apart.
+  virtual bool steps_together() const { return false; }
+  virtual std::vector<double> share(const Point& /*point*/) const { return {}; }
+  virtual void adapt_together(std::span<const std::vector<double>> /*shared*/, Warmup /*warmup*/) {}
+
   /// True if its steps hand out particles, and are no Markov chain that another method could run.
   virtual bool yields_particles() const { return false; }
   /// A particle method takes the warm-up it needs, then yields a particle at each step.

@@ -32,10 +32,11 @@ struct Point {
   // What the pass over the data gave, so that new variances or a new β cost no other.
   double misfit = 0;  ///< the sum of squared errors for normal noise, else −2 ln L
   std::vector<double> misfit_gradient;
+  bool estimated = false;  ///< from a minibatch: see Target::estimate_gradient
 
   void state(Archive& archive) {
     archive(position, variances, log_density, log_likelihood, log_prior, gradient, misfit,
-            misfit_gradient);
+            misfit_gradient, estimated);
   }
 };
 
@@ -43,6 +44,7 @@ struct Counts {
   std::uint64_t evaluations = 0;  ///< passes over the data, with or without a gradient
   std::uint64_t gradients = 0;
   std::uint64_t non_finite = 0;
+  double fraction = 0;  ///< of a pass, that minibatches have made beyond those counted above
 };
 
 /// Model, likelihood and prior composed into the density that a sampler sees: prior × likelihood^β.
@@ -56,10 +58,17 @@ class Target {
 
   std::size_t dimension() const;
   bool has_gradient() const;
+  bool meets(Need need) const;
+  /// The first of the needs that it does not meet, in words; empty if it meets them all.
+  std::string lacks(std::span<const Need> needs) const;
 
   /// Fills in the densities of point.position.
   void evaluate(Point& point);
   void evaluate_with_gradient(Point& point, Precision precision = Precision::full);
+  /// The same from `batch`, some of rows(), scaled up to stand for them all. Given the variances,
+  /// a random batch makes it unbiased. It counts as that share of a pass. If a step leaves its
+  /// point so, the core evaluates it in full. See Need::minibatches.
+  void estimate_gradient(Point& point, const Rows& batch, Precision precision = Precision::full);
   /// Brings the densities, and any gradient, up to date after a change of variances, β or
   /// treatment. Makes no pass over the data.
   void refresh(Point& point) const;
