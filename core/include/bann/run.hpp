@@ -53,6 +53,7 @@ struct Run {
   std::vector<double> fit;     ///< see Start::fit
   bool changes_model = false;  ///< see Sampler::changes_model
   bool adjusted = true;        ///< see Sampler::adjusted
+  bool own_starts = false;     ///< each chain found its own: see Initialiser::start_of
   Draws constrained;           ///< see Layout::constrained
 
   /// A draw, with its densities under `under`: `target` or a copy. Makes no pass over the data.

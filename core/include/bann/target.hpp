@@ -83,6 +83,9 @@ class Target {
 
   double beta() const { return beta_; }
   void set_beta(double beta) { beta_ = beta; }
+  /// The power on the likelihood at β = 1, `likelihood.weight`: below 1 where rows repeat or depend
+  /// on one another. A method that works on the rows itself must use β times this.
+  double weight() const;
   /// What point.log_likelihood would be at another β. With the noise integrated out, this is not
   /// proportional to β.
   double log_likelihood_at(const Point& point, double beta) const;
