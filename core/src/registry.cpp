@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "bann/diagnostic.hpp"
 #include "bann/evidence.hpp"
 #include "bann/plugin.hpp"
 #include "bann/text.hpp"
@@ -58,6 +59,21 @@ const Target* target_in(Kind kind, const void* context) {
   return direct ? static_cast<const Target*>(context) : nullptr;
 }
 
+/// Keeps from a diagnostic the runs that lack what it needs.
+class Screened final : public Diagnostic {
+ public:
+  Screened(Component* inner, std::vector<Need> needs)
+      : inner_(static_cast<Diagnostic*>(inner)), needs_(std::move(needs)) {}
+  Findings diagnose(const Run& run, Rng& rng) override {
+    return run.target.lacks(needs_).empty() ? inner_->diagnose(run, rng) : Findings();
+  }
+  Findings compare(const Study& study) override { return inner_->compare(study); }
+
+ private:
+  std::unique_ptr<Diagnostic> inner_;
+  std::vector<Need> needs_;
+};
+
 Component* build(const Method& method, const Value& settings, const void* context,
                  Value& resolved) {
   const std::string owner = fmt::format("{} '{}'", name_of(method.kind), method.name);
@@ -68,10 +84,15 @@ Component* build(const Method& method, const Value& settings, const void* contex
   if (method.choose) throw Refusal(owner + " stands for other methods; name one of them here");
   if (const Target* target = target_in(method.kind, context)) {
     const std::string lacking = target->lacks(method.needs);
-    if (!lacking.empty()) throw Refusal(method.name + " needs " + lacking);
+    if (!lacking.empty()) {
+      throw Refusal(fmt::format("{} needs {}; `bann list {}` shows other choices", method.name,
+                                lacking, name_of(method.kind)));
+    }
   }
   try {
-    return method.construct(options, context);
+    Component* made = method.construct(options, context);
+    const bool screened = method.kind == Kind::diagnostic && !method.needs.empty();
+    return screened ? new Screened(made, method.needs) : made;
   } catch (const InputError&) {
     throw;
   } catch (const std::bad_alloc&) {
