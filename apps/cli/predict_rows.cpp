@@ -76,6 +76,7 @@ Frame frame_of(const Arguments& arguments, const OpenedRun& opened, const Recipe
   Value data = opened.run.settings["data"];
   if (!data.has("file")) data = Value::table();  // The run was trained on generated data.
   data.erase("to");
+  data.erase("split");
   data = with_files(data, std::span(arguments.positional).subspan(1), arguments.all("set"));
   Frame frame =
       read_files(*opened.registry, data, training_of(opened.run, recipe, arguments.all("set")));

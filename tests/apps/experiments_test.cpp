@@ -36,8 +36,10 @@ void validate(const std::string& file, const std::vector<std::string>& overrides
   }
 }
 
-void validate_on(const std::string& path) {
-  validate(fs::path(path).filename(), {"data.file=" + Value(path).toml()});
+void validate_on(const std::string& path, const std::string& test_rows = "") {
+  std::vector overrides{"data.file=" + Value(path).toml()};
+  if (!test_rows.empty()) overrides.push_back("data.split.test_rows=" + Value(test_rows).toml());
+  validate(fs::path(path).filename(), overrides);
 }
 
 }  // namespace
@@ -57,7 +59,7 @@ BOOST_AUTO_TEST_CASE(the_others_on_made_up_rows) {
   }
   const Folder folder;
   validate_on(folder.write("cotter.csv", river));
-  validate_on(folder.write("concrete.txt", table));
+  validate_on(folder.write("concrete.txt", table), folder.write("rows.txt", "0 5 9\n1 2 799\n"));
 }
 
 BOOST_AUTO_TEST_CASE(on_the_cotter_river, *needs_shared("data/cotter.csv")) {
@@ -65,7 +67,8 @@ BOOST_AUTO_TEST_CASE(on_the_cotter_river, *needs_shared("data/cotter.csv")) {
 }
 
 BOOST_AUTO_TEST_CASE(on_concrete, *needs_shared("data/concrete.txt")) {
-  validate_on(source_path("../shared/data/concrete.txt"));
+  validate_on(source_path("../shared/data/concrete.txt"),
+              source_path("../shared/data/concrete_test_rows.txt"));
 }
 
 }  // namespace bann::test

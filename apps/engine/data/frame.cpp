@@ -28,6 +28,7 @@ void each_series(Frame& frame, Action action) {
   constexpr double missing = std::numeric_limits<double>::quiet_NaN();
   for (DataColumn& column : frame.columns) {
     if (!column.values.empty()) action(column.values, missing);
+    if (!column.label_numbers.empty()) action(column.label_numbers, std::uint8_t{0});
   }
   if (!frame.truth.empty()) action(frame.truth, missing);
   if (!frame.times.empty()) action(frame.times, missing);
@@ -100,7 +101,8 @@ std::size_t Frame::numeric(std::string_view name, const Value& asker) const {
 
 std::string Frame::place(std::size_t column, std::size_t row) const {
   const Source& source = sources[owners[column]];
-  if (source.lines[row] > 0) return fmt::format("{}:{}", source.name, source.lines[row]);
+  const std::string& name = source.is_test(row) ? source.test_name : source.name;
+  if (source.lines[row] > 0) return fmt::format("{}:{}", name, source.lines[row]);
   if (source.rows[row] > 0) return fmt::format("{}, row {}", source.name, source.rows[row]);
   return source.name;
 }

@@ -2,10 +2,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <limits>
-#include <numeric>
+#include <set>
 #include <utility>
 
 #include "bann/error.hpp"
@@ -38,7 +39,8 @@ std::size_t row_count(const DataTable& table) {
   const auto fits = [&](const auto& series) { return series.empty() || series.size() == count; };
   if (count == 0) throw InputError(table.source + ": there are no rows");
   if (!fits(table.times) || !fits(table.offsets) || !fits(table.lines) || !fits(table.truth) ||
-      !std::ranges::all_of(table.columns, fits, &DataColumn::values)) {
+      !std::ranges::all_of(table.columns, fits, &DataColumn::values) ||
+      !std::ranges::all_of(table.columns, fits, &DataColumn::label_numbers)) {
     throw InputError(table.source + ": the source gave columns of different lengths");
   }
   return count;
@@ -68,6 +70,47 @@ std::vector<double> sorted_times(DataTable& table) {
       table.offsets.empty() && date.find('T') != date.npos
           ? ". If the clocks went back then, give the place, as in zone = \"America/New_York\""
           : ""));
+}
+
+/// Adds the rows of a test file below the training file's, matching columns by name.
+void append_test_rows(DataTable& training, DataTable& test) {
+  if (training.times.empty() != test.times.empty() ||
+      training.offsets.empty() != test.offsets.empty()) {
+    throw InputError(fmt::format(
+        "only one of {} and {} has {}; write the two files alike", training.source, test.source,
+        training.times.empty() != test.times.empty() ? "dates" : "a zone"));
+  }
+  sorted_times(test);  // to refuse a date that stands twice, in the name of its own file
+  const std::set<double> taken(training.times.begin(), training.times.end());
+  for (std::size_t i = 0; i < test.times.size(); ++i) {
+    if (!taken.contains(test.times[i])) continue;
+    throw InputError(fmt::format("{} and {} both have a row for {}; remove it from one",
+                                 training.source, test.source, test.date(i)));
+  }
+  const auto append = [](auto& to, const auto& from) {
+    to.insert(to.end(), from.begin(), from.end());
+  };
+  const std::size_t total = row_count(training) + row_count(test);
+  for (DataColumn& column : training.columns) {
+    column.label_numbers.clear();
+    if (column.values.empty()) continue;
+    const auto same = std::ranges::find(test.columns, column.name, &DataColumn::name);
+    std::string problem =
+        fmt::format("{} has no column '{}', which {} has; add it, or leave it out", test.source,
+                    column.name, training.source);
+    if (same != test.columns.end()) {
+      append(column.values, same->values);
+      problem = same->problem;
+    }
+    // It is an error only if the column is used.
+    if (column.problem.empty()) column.problem = problem;
+    column.values.resize(total, NAN);
+  }
+  append(training.times, test.times);
+  append(training.offsets, test.offsets);
+  append(training.lines, test.lines);
+  append(training.notes, test.notes);
+  append(training.warnings, test.warnings);
 }
 
 /// Every time that any table has.
@@ -106,7 +149,7 @@ void add_table(DataTable table, const std::string& prefix, Frame& frame) {
   const std::size_t count = row_count(table);
   const std::size_t size = frame.times.empty() ? count : frame.times.size();
   Frame::Source source{table.source, std::vector<std::uint32_t>(size),
-                       std::vector<std::uint32_t>(size), table.judged};
+                       std::vector<std::uint32_t>(size), table.judged, count};
   const bool in_place = frame.times == table.times;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row =
@@ -114,9 +157,9 @@ void add_table(DataTable table, const std::string& prefix, Frame& frame) {
     source.rows[row] = i + 1;
     source.lines[row] = table.lines.empty() ? 0 : table.lines[i];
   }
-  const auto line_up = [&](std::vector<double>& values) {
+  const auto line_up = [&]<class T>(std::vector<T>& values) {
     if (in_place || values.empty()) return;
-    std::vector<double> lined(size, std::numeric_limits<double>::quiet_NaN());
+    std::vector<T> lined(size, std::numeric_limits<T>::quiet_NaN());  // 0 for an integer
     for (std::size_t row = 0; row < size; ++row) {
       if (source.rows[row] > 0) lined[row] = values[source.rows[row] - 1];
     }
@@ -124,6 +167,7 @@ void add_table(DataTable table, const std::string& prefix, Frame& frame) {
   };
   for (DataColumn& column : table.columns) {
     line_up(column.values);
+    line_up(column.label_numbers);
     column.name.insert(0, prefix);
     frame.columns.push_back(std::move(column));
     frame.owners.push_back(frame.sources.size());
@@ -161,15 +205,25 @@ void set_step(const Value& given, Frame& frame) {
 
 Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Value& trained) {
   const Value resolved = resolve_data(registry, data);
-  const NoContext nothing;
+  const auto read = [&](const Value& settings, const Value& like) {
+    const auto source = registry.create<DataSource>(settings, NoContext());
+    if (!like.empty()) source->read_like(like);
+    DataTable table = source->read(rng);
+    if (table.source.empty()) table.source = settings["method"].text();
+    row_count(table);
+    return table;
+  };
+  std::vector<Value> settings = source_settings(resolved);
+  std::vector<Value> readings = trained["readings"].items();
+  readings.resize(settings.size());
   std::vector<DataTable> tables;
-  for (const Value& settings : source_settings(resolved)) {
-    const auto source = registry.create<DataSource>(settings, nothing);
-    const std::vector<Value>& readings = trained["readings"].items();
-    if (tables.size() < readings.size()) source->read_like(readings[tables.size()]);
-    tables.push_back(source->read(rng));
-    if (tables.back().source.empty()) tables.back().source = settings["method"].text();
-    row_count(tables.back());
+  for (std::size_t i = 0; i < settings.size(); ++i)
+    tables.push_back(read(settings[i], readings[i]));
+  const std::size_t own_rows = row_count(tables.front());
+  DataTable test;
+  if (const Value& file = resolved["split"]["test_file"]; !file.empty()) {
+    test = read(settings.front().set("file", file), tables.front().reading);
+    append_test_rows(tables.front(), test);
   }
   if (tables.size() > 1) {
     for (const DataTable& table : tables) {
@@ -191,6 +245,11 @@ Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Val
   for (std::size_t i = 0; i < tables.size(); ++i) {
     const Value prefix = i == 0 ? Value() : resolved["join"].items()[i - 1]["prefix"];
     add_table(std::move(tables[i]), prefix.empty() ? "" : prefix.text(), frame);
+  }
+  frame.sources.front().size = own_rows;
+  frame.sources.front().test_name = test.source;
+  for (const Value& file : {resolved["split"]["test_file"], resolved["split"]["test_rows"]}) {
+    if (!file.empty()) frame.files.set(file.text(), hash_file(file.text()));
   }
   if (resolved.has("step")) set_step(resolved["step"], frame);
   return frame;

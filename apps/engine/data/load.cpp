@@ -15,6 +15,7 @@
 #include "data/load.hpp"
 #include "data/scaling.hpp"
 #include "data/series.hpp"
+#include "data/split.hpp"
 
 namespace bann {
 namespace {
@@ -45,15 +46,15 @@ class Builder {
     recipe_.terms = terms_of(data["inputs"]);
   }
 
-  Dataset build(std::span<const Value> other_inputs, Rng rng) {
+  Dataset build(std::span<const Value> other_inputs, std::size_t replicate, Rng rng) {
     choose_rows(other_inputs);
-    split(rng);
+    split(replicate, rng);
     if (!data_.has("inputs") && frame_.inputs.empty()) drop_constant_inputs();
     fill();
     describe();
     dataset_.recipe = recipe_.stored();
     dataset_.recipe.set("readings", frame_.readings);
-    if (!frame_.times.empty() || frame_.ordered || counts_steps(recipe_, data_)) link_rows();
+    if (is_series()) link_rows();
     bridge_missing_targets();
 
     frame_ = {};  // A large table is never held three times over.
@@ -64,6 +65,10 @@ class Builder {
 
  private:
   const std::string& source() const { return frame_.sources[frame_.owners[target_]].name; }
+
+  bool is_series() const {
+    return !frame_.times.empty() || frame_.ordered || counts_steps(recipe_, data_);
+  }
 
   void choose_target() {
     if (!data_.has("target") && frame_.target.empty()) {
@@ -133,6 +138,7 @@ class Builder {
     std::vector<std::pair<std::size_t, std::string>> counts;
     for (const Term& term : terms) {
       check_interrupt();
+      reach_ = std::max({reach_, std::abs(term.nearest), std::abs(term.farthest)});
       const std::vector<double> values = term_values(term, frame_);
       std::size_t count = 0;
       for (const std::size_t row : rows_) {
@@ -185,44 +191,25 @@ class Builder {
     }
   }
 
-  void split(Rng& rng) {
+  void split(std::size_t replicate, Rng& rng) {
     const Value& split = data_["split"];
-    const std::size_t count = rows_.size();
-    std::size_t train_end = 0;
-    std::size_t validation_end = 0;
-    if (split["train"].is(Value::Type::text)) {
-      if (frame_.times.empty()) {
-        split["train"].fail("a split by date needs dates, and none were found in " + source() +
-                            "; name their column with `date`");
-      }
-      const auto through = [&](const Value& date) {
-        return std::ranges::lower_bound(rows_, frame_.rows_through(date)) - rows_.begin();
-      };
-      train_end = through(split["train"]);
-      validation_end = split.has("validation") ? through(split["validation"]) : train_end;
-    } else {
-      const auto share = [&](double part) {
-        return std::min(count, static_cast<std::size_t>((part * count) + 1e-6));
-      };
-      const double train = split["train"].real();
-      train_end = share(train);
-      validation_end = share(train + (split.has("validation") ? split["validation"].real() : 0));
+    const std::vector<std::size_t> usable = std::exchange(rows_, {});
+    const auto parts = split_rows({split, frame_, frame_.sources[frame_.owners[target_]], usable,
+                                   is_series() || reach_ > 0, reach_, replicate},
+                                  rng);
+    for (std::size_t i = 0; i < usable.size(); ++i) {
+      const std::optional<Split> part = parts[i];
+      if (!part) continue;
+      rows_.push_back(usable[i]);
+      dataset_.split.push_back(*part);
+      if (part == Split::train) train_rows_.push_back(usable[i]);
     }
-    if (train_end < 2) {
-      split["train"].fail(
-          fmt::format("split.train leaves {} of the {} usable rows of {} to train "
-                      "on; give it more",
-                      train_end, count, source()));
+    if (const std::size_t gap = usable.size() - rows_.size(); gap > 0) {
+      dataset_.notes.push_back(
+          fmt::format("{} row{} dropped: in the gap beside the fold", gap, gap == 1 ? "" : "s"));
     }
-    const bool random = split["order"].text() == "random";
-    const auto ranks = random ? rng.permutation(count) : std::vector<std::size_t>();
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t rank = random ? ranks[i] : i;
-      const Split later = rank < validation_end ? Split::validation : Split::test;
-      dataset_.split.push_back(rank < train_end ? Split::train : later);
-      if (rank < train_end) train_rows_.push_back(rows_[i]);
-    }
-    if (random && train_end < count && recipe_.nearest_target_lag() > 0) {
+    const bool random = split.has("order") && split["order"].text() == "random";
+    if (random && train_rows_.size() < rows_.size() && recipe_.nearest_target_lag() > 0) {
       dataset_.warnings.emplace_back(
           "The split is random and the target is a lagged input, so test values stand among the "
           "training inputs and test scores may flatter. Use order = \"time\".");
@@ -401,7 +388,7 @@ class Builder {
       const std::vector<std::size_t> rows = dataset_.indices(part);
       if (rows.empty()) continue;
       parts += fmt::format("{}{} {}", parts.empty() ? "" : ", ", rows.size(), name_of(part));
-      if (!dataset_.times.empty() && data_["split"]["order"].text() == "time") {
+      if (!dataset_.times.empty() && rows.back() - rows.front() + 1 == rows.size()) {
         parts +=
             fmt::format(" ({} to {})", dataset_.date(rows.front()), dataset_.date(rows.back()));
       }
@@ -414,6 +401,7 @@ class Builder {
   Recipe recipe_;
   Dataset dataset_;
   std::size_t target_ = 0;
+  std::int64_t reach_ = 0;         ///< see SplitRequest
   std::vector<std::size_t> rows_;  ///< of the frame
   std::vector<std::size_t> train_rows_;
 };
@@ -424,7 +412,7 @@ Dataset load_dataset(const Registry& registry, const Value& data,
                      std::span<const Value> other_inputs, std::uint64_t seed,
                      std::size_t replicate) {
   return Builder(data, read_frame(registry, data, data_stream(data, seed, replicate, "data")))
-      .build(other_inputs, data_stream(data, seed, replicate, "split"));
+      .build(other_inputs, replicate, data_stream(data, seed, replicate, "split"));
 }
 
 }  // namespace bann

@@ -7,6 +7,7 @@
 #include "bann/frame.hpp"
 #include "bann/recipe.hpp"
 #include "data/load.hpp"
+#include "data/split.hpp"
 
 namespace bann {
 
@@ -31,19 +32,10 @@ std::vector<Option> data_options() {
                    "standard takes off the training rows' mean and divides by their deviation")
           .one_of({"standard", "none"}),
       Option::any("split", Value::table(),
-                  "a table of train, validation and order; the rest is the test set"),
+                  "a table that says which rows train, and which are held out"),
       Option::integer("seed", {}, "fixes generated data and a random split across replicates")
           .at_least(0),
       Option::any("join", {}, "more files, matched by date, each with its own reader keys"),
-  };
-}
-
-std::vector<Option> split_options() {
-  return {
-      Option::any("train", 0.8, "the share of the rows that train, or the last date that does"),
-      Option::any("validation", {}, "the share, or the last date, of the validation rows"),
-      Option::text("order", "time", "time keeps the order of the dates, or of the file")
-          .one_of({"time", "random"}),
   };
 }
 
@@ -86,34 +78,6 @@ Value resolve_source(const Registry& registry, Value given, std::vector<Option> 
   return resolved;
 }
 
-Value resolve_split(const Value& given) {
-  require_table(given, "split = { train = 0.8 }");
-  Value split = Options(given, split_options(), "data.split").table();
-  split.place = given.place;
-  const Value& train = split["train"];
-  const Value& validation = split["validation"];
-  const bool by_date = train.is(Value::Type::text);
-  if (!validation.empty() && validation.is(Value::Type::text) != by_date) {
-    validation.fail("split.train and split.validation must both be shares, or both be dates");
-  }
-  if (by_date) {
-    const double end = period_end(train);
-    if (split["order"].text() != "time") train.fail("a split by date needs order = \"time\"");
-    if (!validation.empty() && period_end(validation) <= end) {
-      validation.fail("split.validation must be a later date than split.train");
-    }
-    return split;
-  }
-  if (!(train.real() > 0 && train.real() <= 1)) {
-    train.fail("split.train must be a share above 0 and at most 1, or a date such as 2010-12-31");
-  }
-  if (!validation.empty() &&
-      !(validation.real() >= 0 && train.real() + validation.real() <= 1 + 1e-9)) {
-    validation.fail("split.validation must be a share of at most 1 less split.train");
-  }
-  return split;
-}
-
 Value resolve_transforms(const Value& given) {
   require_table(given, "transform = { Q = \"log\" }");
   Value resolved = given;
@@ -148,6 +112,9 @@ Value resolve_data(const Registry& registry, const Value& given) {
   require_table(given, "[data]");
   Value data = resolve_source(registry, given, data_options(), "data");
   data.set("split", resolve_split(data["split"]));
+  if (data["split"].has("test_file") && !data.has("file")) {
+    data["split"]["test_file"].fail("split.test_file goes with a `file` of training rows");
+  }
   if (data.has("transform")) data.set("transform", resolve_transforms(data["transform"]));
   if (data.has("step")) TimeStep::parse(data["step"]);
   if (data.has("from")) period_start(data["from"]);
@@ -166,8 +133,10 @@ Value resolve_data(const Registry& registry, const Value& given) {
 
 Rng data_stream(const Value& data, std::uint64_t seed, std::size_t replicate,
                 std::string_view purpose) {
-  return data.has("seed") ? Rng(data["seed"].integer(), 1, 0, purpose)
-                          : Rng(seed, replicate, 0, purpose);
+  if (data.has("seed")) return Rng(data["seed"].integer(), 1, 0, purpose);
+  // Listed splits divide one set of rows between them.
+  const bool listed = data["split"].has("folds") || data["split"].has("test_rows");
+  return Rng(seed, listed ? 1 : replicate, 0, purpose);
 }
 
 std::vector<Value> source_settings(const Value& data) {

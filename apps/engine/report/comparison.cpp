@@ -175,6 +175,22 @@ Table means_table(const std::vector<Setting>& settings, const std::vector<std::s
   return table;
 }
 
+Table standard_errors_table(const std::vector<Setting>& settings,
+                            std::vector<std::string> quantities) {
+  std::erase_if(quantities, [](const std::string& name) { return metric_of(name) == nullptr; });
+  Table table{.title = "Means and standard errors over the replicates", .columns = {"setting"}};
+  table.columns.insert(table.columns.end(), quantities.begin(), quantities.end());
+  for (const Setting& setting : settings) {
+    if (setting.done.size() < 2 || quantities.empty()) continue;
+    auto& row = table.rows.emplace_back(std::vector<Cell>{setting.name});
+    for (const std::string& quantity : quantities) {
+      const Mean mean = level(setting, quantity);
+      row.push_back(cell_of({.value = mean.value, .half_width = mean.std_error}));
+    }
+  }
+  return table;
+}
+
 Table differences_table(const std::vector<Setting>& settings,
                         const std::vector<std::string>& quantities) {
   Table table{.title = "Paired differences", .columns = {"setting", "less"}};
@@ -237,7 +253,8 @@ void add_headline(Findings& findings, const std::vector<Setting>& settings,
 
 Table file_of(const std::vector<Setting>& settings) {
   Table file{.columns = {"setting", "quantity", "replicates", "mean", "lower", "upper", "baseline",
-                         "pairs", "difference", "difference_lower", "difference_upper"}};
+                         "pairs", "difference", "difference_lower", "difference_upper", "std_error",
+                         "difference_std_error"}};
   for (const Setting& setting : settings) {
     for (const auto& [quantity, values] : setting.measured) {
       const Mean mean = level(setting, quantity);
@@ -246,7 +263,7 @@ Table file_of(const std::vector<Setting>& settings) {
       file.rows.push_back({setting.name, quantity, mean.count, mean.value, lower, upper,
                            paired.count > 0 ? setting.baseline->name : "", paired.count,
                            paired.value, paired.value - paired.half_width,
-                           paired.value + paired.half_width});
+                           paired.value + paired.half_width, mean.std_error, paired.std_error});
     }
   }
   return file;
@@ -257,7 +274,8 @@ void find_shared_rows(Setting& setting) {
   runs.reserve(setting.rows.size());
   for (const auto& [replicate, rows] : setting.rows) runs.push_back(&rows);
   const Value& data = setting.first->settings["data"];
-  setting.shares_rows = data.has("file") || data.has("seed") || overlap(runs);
+  setting.shares_rows =
+      data.has("file") || data.has("seed") || data["split"].has("folds") || overlap(runs);
 }
 
 }  // namespace
@@ -329,13 +347,17 @@ Comparison compare_settings(const Study& study) {
   paired.insert(paired.end(), {"CPU seconds", "ESS per second"});
   findings.tables.push_back(differences_table(settings, paired));
   findings.tables.push_back(means_table(settings, costs, "Cost and efficiency", replicated));
+  if (replicated) findings.tables.push_back(standard_errors_table(settings, results));
   const std::string spread =
       replicated ? " Dots are means over the replicates, and bars their range." : "";
   findings.notes.push_back(fmt::format(
       "Cells are {}± the half-width of a 95% interval. For scores of predictions it "
       "counts the chance in the scored rows, and differences are paired by row.{}",
       replicated ? "means over the replicates, " : "",
-      replicated ? " For the rest it counts only what varies between replicates." : ""));
+      replicated ? " For the rest it counts only what varies between replicates. The table of "
+                   "standard errors is the exception: each is the replicates' deviation over the "
+                   "root of their number, as papers give it, and ignores the rows that they share."
+                 : ""));
   if (scales_differ && !own_units) {
     findings.notes.emplace_back(
         "Evidence and elpd are left out, since these runs stored them on different scales.");

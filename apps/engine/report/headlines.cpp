@@ -1,11 +1,15 @@
 #include "headlines.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "bann/support/comparison.hpp"
+#include "comparison.hpp"
+#include "intervals.hpp"
 #include "markup.hpp"
 
 namespace bann::app {
@@ -34,6 +38,49 @@ std::string losses_in(const Study& study, const std::vector<const StoredRun*>& s
   for (const StoredRun* run : std::span(losers).subspan(1)) others.push_back(run->name);
   return fmt::format("{} Of the {} runs, {} lose to a baseline: also {}.", line, study.runs.size(),
                      losers.size(), support::listed(others));
+}
+
+/// The scores of one setting over its replicates; empty unless two or more have any.
+std::string mean_scores(const Study& study, const std::string& setting) {
+  std::vector<std::string> names;
+  std::map<std::string, std::vector<double>> values;
+  std::size_t planned = 0;
+  std::string noun;
+  for (const StoredRun& run : study.runs) {
+    if (setting_of(run) != setting) continue;
+    ++planned;
+    const Value& split = run.settings["data"]["split"];
+    noun = split.has("folds") ? "folds" : (split.has("test_rows") ? "splits" : "replicates");
+    for (const auto& [name, value] : prediction_scores(run)) {
+      if (!values.contains(name)) names.push_back(name);
+      values[name].push_back(value);
+    }
+  }
+  const std::size_t count = names.empty() ? 0 : values[names.front()].size();
+  if (count < 2) return "";
+  std::vector<std::string> scores;
+  for (const std::string& name : names) {
+    if (values[name].size() != count) continue;
+    const Mean mean = mean_of(values[name]);
+    scores.push_back(
+        fmt::format("{} {} ± {}", name, readable(mean.value), readable(mean.std_error, 2)));
+  }
+  return fmt::format("Over {}{} {}{}, with standard errors: {}.", count,
+                     count < planned ? fmt::format(" of {}", planned) : "", noun,
+                     setting.empty() ? "" : " of " + setting, fmt::join(scores, ", "));
+}
+
+/// A line for each setting, unless they are so many that only a table serves.
+std::vector<std::string> mean_scores(const Study& study) {
+  constexpr std::size_t most_settings = 4;
+  std::vector<std::string> lines;
+  for (const StoredRun& run : study.runs) {
+    if (run.replicate != 2) continue;
+    if (lines.size() == most_settings) return {};
+    lines.push_back(mean_scores(study, setting_of(run)));
+  }
+  std::erase(lines, "");
+  return lines;
 }
 
 }  // namespace
@@ -79,6 +126,7 @@ std::vector<std::string> headlines_of(const Study& study) {
     lines.insert(lines.begin(), own.begin(), own.end());
     return lines;
   }
+  std::ranges::copy(mean_scores(study), std::back_inserter(lines));
   const std::vector<const StoredRun*> selected = selected_runs(study);
   // That a rejected model loses is no part of the answer.
   const bool first = selected.empty() || std::ranges::any_of(selected, loses);

@@ -102,10 +102,8 @@ Mean mean_of(std::span<const double> values) {
   if (values.size() < 2) return mean;
   mean.least = std::ranges::min(values);
   mean.most = std::ranges::max(values);
-  mean.half_width = mean.least == mean.most
-                        ? 0
-                        : support::student_t_quantile(upper_tail, mean.count - 1) *
-                              std::sqrt(support::variance(values) / mean.count);
+  mean.std_error = mean.least == mean.most ? 0 : std::sqrt(support::variance(values) / mean.count);
+  mean.half_width = support::student_t_quantile(upper_tail, mean.count - 1) * mean.std_error;
   return mean;
 }
 

@@ -18,6 +18,7 @@ struct Mean {
   double half_width = unknown;
   double least = unknown;
   double most = unknown;
+  double std_error = unknown;  ///< from the spread of the replicates alone, as papers give it
 };
 
 /// With the t interval of independent values.

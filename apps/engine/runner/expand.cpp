@@ -10,6 +10,7 @@
 #include "bann/error.hpp"
 #include "bann/text.hpp"
 #include "bann/toml_limits.hpp"
+#include "data/split.hpp"
 #include "runner/memory.hpp"
 
 namespace bann {
@@ -158,7 +159,7 @@ std::string name_part(const std::string& key, const Value& value) {
 
 std::size_t replicates_of(const Value& settings) {
   const Value& given = settings["replicates"];
-  if (given.empty()) return 1;
+  if (given.empty()) return std::max<std::size_t>(listed_splits(settings["data"]["split"]), 1);
   if (!given.is(Type::integer) || given.integer() < 1) {
     given.fail("'replicates' must be an integer, at least 1, not " + given.toml());
   }
@@ -187,6 +188,16 @@ void add_runs(const Variant& variant, const std::vector<Override>& sets, std::si
   }
   if (run.name.empty()) run.name = "base";
   const std::size_t replicates = replicates_of(run.settings);
+  const Value& split = run.settings["data"]["split"];
+  if (const std::size_t listed = listed_splits(split); listed > 0) {
+    if (replicates > listed) {
+      run.settings["replicates"].fail(fmt::format(
+          "'replicates' is {}, but split.{} gives {}, one for each; lower it, or leave it out",
+          replicates, split.has("folds") ? "folds" : "test_rows",
+          listed == 1 ? "1 split" : fmt::format("{} splits", listed)));
+    }
+    run.settings.set("replicates", replicates);
+  }
   for (run.replicate = 1; run.replicate <= replicates; ++run.replicate) runs.push_back(run);
 }
 

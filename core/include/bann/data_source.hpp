@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct DataColumn {
   bool date_part = false;
   bool index = false;     ///< it only numbers the rows
   bool doubtful = false;  ///< its `problem` is a number that may be a gap code
+  /// A column of text: its first few different words, and each row's from 1, or 0 for none of them.
+  std::vector<std::string> labels;
+  std::vector<std::uint8_t> label_numbers;
 };
 
 /// What a source read or made. The core does the rest: joins, lags, transforms, split and scaling.

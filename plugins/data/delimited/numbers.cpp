@@ -101,7 +101,10 @@ void NumberColumn::add(std::string_view text, std::size_t line, const Settings& 
     if (!value) {
       ++words_;
       word_.note(text, line);
-      if (labels_.size() < most_labels || labels_.contains(text)) ++labels_[std::string(text)];
+      if (labels_.size() >= most_labels && !labels_.contains(text)) return;
+      if (++labels_[std::string(text)] == 1) label_order_.emplace_back(text);
+      label_numbers_.resize(values_.size());
+      label_numbers_.back() = 1 + (std::ranges::find(label_order_, text) - label_order_.begin());
       return;
     }
     if (!as_point || !as_comma) {
@@ -170,6 +173,9 @@ DataColumn NumberColumn::finish(std::string name, Marks marks, const Settings& s
                                 std::vector<std::string>& warnings) {
   DataColumn column{std::move(name)};
   if (words_ > 0) {
+    column.labels = std::move(label_order_);
+    column.label_numbers = std::move(label_numbers_);
+    column.label_numbers.resize(values_.size());
     column.problem = fmt::format(
         "{}:{}: column {} holds {}, which is not a number{}; correct it, or if it marks a gap add "
         "missing = [{}]",

@@ -55,6 +55,8 @@ class NumberColumn {
   std::vector<bool> doubtful_commas_;
   Example point_, comma_, doubtful_point_, doubtful_comma_, word_, percent_, fraction_;
   std::map<std::string, std::size_t, std::less<>> labels_;
+  std::vector<std::string> label_order_;
+  std::vector<std::uint8_t> label_numbers_;  ///< see DataColumn
   std::size_t numbers_ = 0;
   std::size_t words_ = 0;
   bool whole_numbers_ = false;

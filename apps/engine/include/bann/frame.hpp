@@ -28,7 +28,12 @@ struct Frame {
     /// For each row of the frame, its number and its line in this source, or 0 if it is absent.
     std::vector<std::uint32_t> rows;
     std::vector<std::uint32_t> lines;
-    Value judged;  ///< see DataTable
+    Value judged;          ///< see DataTable
+    std::size_t size = 0;  ///< its rows, whatever the frame keeps of them
+    /// The rows of `split.test_file`, if there is one, are numbered on from those.
+    std::string test_name;
+
+    bool is_test(std::size_t row) const { return rows[row] > size; }
   };
 
   std::vector<Source> sources;
@@ -78,7 +83,8 @@ std::vector<Term> parse_terms(const Value& entry, const Frame& frame, std::int64
 /// A term on every row, in the column's own units; NaN where it cannot be made.
 std::vector<double> term_values(const Term& term, const Frame& frame);
 
-/// Reads and joins the sources of a `[data]` table. Applies `step`, but not `from` and `to`.
+/// Reads and joins the sources of a `[data]` table, and its test file. Applies `step`, but not
+/// `from` and `to`.
 /// For new rows of a stored run, `trained` has the `step` and `readings` of its Dataset::recipe.
 Frame read_frame(const Registry& registry, const Value& data, Rng rng = Rng(),
                  const Value& trained = {});
