@@ -6,7 +6,7 @@ bann_bundle(bann bann::core bann::engine)
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
 add_library(bann_commands STATIC ${sources})
-target_include_directories(bann_commands PUBLIC cli engine)
+target_include_directories(bann_commands PUBLIC cli)
 target_link_libraries(bann_commands
   PUBLIC bann::bann fmt::fmt
   PRIVATE Boost::program_options Eigen3::Eigen Threads::Threads)

@@ -1,9 +1,9 @@
 #include "bench_timing.hpp"
 
-#include <algorithm>
 #include <ctime>
 
 #include "bann/error.hpp"
+#include "bann/support/statistics.hpp"
 
 namespace bann::app {
 namespace {
@@ -40,10 +40,7 @@ std::vector<Times> interleave(Clock clock, std::size_t rounds, const std::vector
   return times;
 }
 
-double median(Times times) {
-  std::ranges::sort(times);
-  return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
-}
+double median(Times times) { return support::quantile(std::move(times), 0.5); }
 
 double median_ratio(Times above, const Times& below) {
   for (std::size_t i = 0; i < above.size(); ++i) above[i] /= below[i];

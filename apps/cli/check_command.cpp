@@ -1,12 +1,12 @@
 // bann plugin check
 #include <fmt/core.h>
 
+#include <array>
 #include <filesystem>
 
+#include "bann/check.hpp"
 #include "bann/error.hpp"
 #include "bann/text.hpp"
-#include "bann/version.hpp"
-#include "check/check.hpp"
 #include "commands.hpp"
 #include "terminal.hpp"
 
@@ -14,26 +14,6 @@ namespace bann::app {
 namespace {
 
 namespace fs = std::filesystem;
-
-Value options_from(const std::vector<std::string>& assignments) {
-  Value options = Value::table();
-  for (const std::string& assignment : assignments) {
-    const std::size_t equals = assignment.find('=');
-    if (equals == std::string::npos) {
-      throw InputError(fmt::format("--set {}: write it as KEY=VALUE", assignment));
-    }
-    const std::string key = assignment.substr(0, equals);
-    Value value = assignment.substr(equals + 1);
-    try {
-      value = Value(Value::parse("value = " + value.text(), "--set " + key)["value"]);
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): what is not TOML is a string
-    }
-    value.place = "--set " + key;
-    value.folder = fs::current_path().string();
-    options.set(key, value);
-  }
-  return options;
-}
 
 /// The methods that a word stands for: those of a folder or library, or else those of that name.
 std::vector<const Method*> methods_for(const std::string& word, Registry& registry,
@@ -62,52 +42,30 @@ std::vector<const Method*> methods_for(const std::string& word, Registry& regist
   throw InputError(message);
 }
 
-void check_by_kind(check::Subject& subject) {
-  switch (subject.method.kind) {
-    case Kind::model:
-      return check::check_model(subject);
-    case Kind::likelihood:
-      return check::check_likelihood(subject);
-    case Kind::prior:
-      return check::check_prior(subject);
-    case Kind::initialiser:
-      return check::check_initialiser(subject);
-    case Kind::sampler:
-      return check::check_sampler(subject);
-    case Kind::annealing:
-      return check::check_annealing(subject);
-    case Kind::evidence:
-      return check::check_estimator(subject);
-    case Kind::diagnostic:
-      return check::check_diagnostic(subject);
-    case Kind::data:
-      return check::check_data_source(subject);
-  }
+void print_finding(const std::string& test, const CheckFinding& finding) {
+  constexpr std::array words{"pass", "FAIL", "approx", "wrong", "skip"};
+  fmt::print("{:<7}{:<42} {}\n", words.at(static_cast<std::size_t>(finding.outcome)), test,
+             finding.figure);
+  if (finding.outcome == CheckFinding::Outcome::fail)
+    fmt::print("{:<9}likely cause: {}\n", "", finding.cause);
+  std::fflush(stdout);
 }
 
 int run_check(const Arguments& arguments) {
-  const std::string file =
-      arguments.text("problems", installation_prefix() + "/share/bann/checks.toml");
-  const Value problems = Value::parse(read_file(file), file);
-  const Value options = options_from(arguments.all("set"));
+  const CheckOptions options{arguments.all("set"), arguments.text("problems"),
+                             arguments.count("seed", 1), arguments.count("effort", 1),
+                             print_finding};
   Registry registry = Registry::installed();
   for (const std::string& path : arguments.all("plugins")) registry.load(path);
   const std::vector<const Method*> methods =
       methods_for(arguments.positional.front(), registry, arguments);
-  print_problems(registry);
-  for (const Method* method : methods) {
-    const Options validated(options, method->options, method->name);
-  }
-  check::add_altered_model(registry, problems["altered_model"]);
-
+  print_remarks(registry.problems());
   bool passed = true;
   for (const Method* method : methods) {
     if (method != methods.front()) fmt::print("\n");
-    check::Subject subject(registry, *method, options, arguments.count("seed", 1));
-    subject.problems = problems[name_of(method->kind)];
-    subject.effort = arguments.count("effort", 1);
-    check_by_kind(subject);
-    passed = subject.conclude() && passed;
+    const CheckVerdict verdict = check_method(registry, *method, options);
+    fmt::print("{}\n", verdict.text);
+    passed = verdict.passed && passed;
   }
   return passed ? done : failed;
 }

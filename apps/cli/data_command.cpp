@@ -1,4 +1,4 @@
-// `bann data`: what was understood of an experiment's data.
+// `bann init` and `bann data`: a first experiment, and what is understood of its data.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,8 +9,10 @@
 #include "bann/error.hpp"
 #include "bann/experiment.hpp"
 #include "bann/frame.hpp"
+#include "bann/proposal.hpp"
 #include "bann/text.hpp"
 #include "commands.hpp"
+#include "terminal.hpp"
 
 namespace bann::app {
 namespace {
@@ -103,13 +105,30 @@ int show_data(const Arguments& arguments) {
     } else {
       print_summary(*data);
     }
-    std::fflush(stdout);
-    for (const std::string& warning : data->warnings) fmt::print(stderr, "warning: {}\n", warning);
+    print_remarks(data->warnings);
   }
   return done;
 }
 
+int init(const Arguments& arguments) {
+  const Proposal proposal =
+      propose_experiment(Registry::installed(), {arguments.positional, arguments.all("set")},
+                         arguments.text("target"));
+  print_remarks(proposal.warnings, proposal.notes);
+  fmt::print("{}", proposal.toml);
+  return done;
+}
+
 }  // namespace
+
+Command init_command() {
+  return {"init",
+          "DATA...",
+          "print a commented experiment file for this data",
+          {{"target", "COLUMN", "the column to predict"},
+           {"set", "KEY=VALUE", "a key of [data], as data.KEY, or of the joins, as data.join.KEY"}},
+          init};
+}
 
 Command data_command() {
   return {"data",

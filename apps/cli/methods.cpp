@@ -21,7 +21,7 @@ std::string automatic_choices(const Registry& registry, Kind kind) {
 
 int list(const Arguments& arguments) {
   const Registry registry = Registry::installed();
-  print_problems(registry);
+  print_remarks(registry.problems());
   std::vector<std::vector<std::string>> rows;
   for (int k = 0; k < kind_count; ++k) {
     const auto kind = static_cast<Kind>(k);
@@ -59,7 +59,7 @@ std::string description(const Method& method) {
 
 int describe(const Arguments& arguments) {
   const Registry registry = Registry::installed();
-  print_problems(registry);
+  print_remarks(registry.problems());
   const bool markdown = arguments.has("markdown");
   if (arguments.positional.empty()) {
     if (!markdown) throw InputError("name a method to describe; `bann list` shows them");

@@ -8,9 +8,9 @@
 #include <map>
 
 #include "bann/error.hpp"
+#include "bann/report.hpp"
 #include "bann/text.hpp"
 #include "commands.hpp"
-#include "report/report.hpp"
 #include "terminal.hpp"
 
 namespace bann::app {
@@ -71,6 +71,13 @@ int run(const Arguments& arguments) {
   return work.failed > 0 ? failed : done;
 }
 
+int report(const Arguments& arguments) {
+  const Study study = gather_study(arguments.positional[0]);
+  write_report(study, arguments.all("run"));
+  print_summary(study);
+  return done;
+}
+
 int export_run(const Arguments& arguments) {
   export_draws(arguments.positional[0], stdout);
   return done;
@@ -94,7 +101,7 @@ StudyOptions study_options(const Arguments& arguments) {
 
 Experiment read_experiment(const Arguments& arguments) {
   Experiment experiment = Experiment::read(arguments.positional[0], arguments.all("set"));
-  print_problems(experiment.registry());
+  print_remarks(experiment.registry().problems());
   return experiment;
 }
 
@@ -143,6 +150,14 @@ Command run_command() {
            {"checkpoint-every", "TIME", "how often each chain saves its state (30s)"},
            {"shard", "I/N", "run every Nth run from the Ith, as one job of an array"}},
           run};
+}
+
+Command report_command() {
+  return {"report",
+          "DIR",
+          "rebuild the tables and the report from what is stored",
+          {{"run", "NAME", "draw this run even if the study is large; may be repeated"}},
+          report};
 }
 
 Command export_command() {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "bann/report.hpp"
 #include "bann/support/comparison.hpp"
-#include "report/headlines.hpp"
 #include "run.hpp"
 #include "terminal.hpp"
 
@@ -47,31 +47,12 @@ void print_runs(const Study& study) {
     fmt::print("… and {} more in runs.csv\n", study.runs.size() - most_runs);
 }
 
-/// Warnings that differ only in their numbers are told once, in the words of the first.
 void print_warnings(const Study& study) {
-  struct Warning {
-    std::string text;
-    std::vector<std::string> runs;
-  };
-  std::vector<Warning> warnings;
-  for (const Findings& findings : study.comparison) {
-    for (const auto& text : findings.warnings) warnings.push_back({text});
-  }
-  for (const StoredRun& run : study.runs) {
-    const auto add = [&](const std::string& text) {
-      const auto same =
-          std::ranges::find(warnings, without_numbers(text),
-                            [](const Warning& known) { return without_numbers(known.text); });
-      auto& runs = (same == warnings.end() ? warnings.emplace_back(Warning{text}) : *same).runs;
-      if (runs.empty() || runs.back() != run.name) runs.push_back(run.name);
-    };
-    if (run.status == "failed") add("It failed: " + run.message);
-    for (const Findings& findings : run.findings) std::ranges::for_each(findings.warnings, add);
-  }
+  const std::vector<StudyWarning> warnings = warnings_of(study);
   for (const auto& [text, runs] : warnings | std::views::take(most_warnings)) {
     std::string who;
     if (!runs.empty() && study.runs.size() > 1) {
-      who = runs[0] +
+      who = runs[0]->name +
             (runs.size() > 1 ? fmt::format(", and {} more alike: ", runs.size() - 1) : ": ");
     }
     fmt::print("{}", wrapped("warning: ", who + text));

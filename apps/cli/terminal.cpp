@@ -17,6 +17,13 @@ std::size_t width_of(const std::string& text) {
   return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xC0U) != 0x80U; });
 }
 
+std::string duration_text(double seconds) {
+  const auto whole = std::llround(seconds);
+  if (whole < 60) return fmt::format("{}s", whole);
+  if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
+  return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+}
+
 }  // namespace
 
 std::string wrapped(const std::string& first, const std::string& text) {
@@ -52,15 +59,11 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows) {
   return out;
 }
 
-std::string duration_text(double seconds) {
-  const auto whole = std::llround(seconds);
-  if (whole < 60) return fmt::format("{}s", whole);
-  if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
-  return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
-}
-
-void print_problems(const Registry& registry) {
-  for (const auto& problem : registry.problems()) fmt::print(stderr, "warning: {}\n", problem);
+void print_remarks(const std::vector<std::string>& warnings,
+                   const std::vector<std::string>& notes) {
+  if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& note : notes) fmt::print(stderr, "{}\n", note);
 }
 
 ProgressMeter::ProgressMeter() : terminal_(isatty(STDERR_FILENO) != 0) {}

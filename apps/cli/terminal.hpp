@@ -14,10 +14,10 @@ namespace bann::app {
 std::string wrapped(const std::string& first, const std::string& text);
 /// Rows as aligned columns.
 std::string aligned(const std::vector<std::vector<std::string>>& rows);
-std::string duration_text(double seconds);
 
-/// Warns, on standard error, of each plugin that did not load.
-void print_problems(const Registry& registry);
+/// On standard error, after whatever standard output holds.
+void print_remarks(const std::vector<std::string>& warnings,
+                   const std::vector<std::string>& notes = {});
 
 /// On standard error: a bar with the time left on a terminal, and plain lines elsewhere.
 class ProgressMeter {

@@ -7,10 +7,10 @@
 #include <numeric>
 
 #include "autoregression.hpp"
+#include "bann/report.hpp"
 #include "bann/support/statistics.hpp"
 #include "bann/text.hpp"
 #include "helpers.hpp"
-#include "report/report.hpp"
 
 using namespace bann;
 using test::autoregression;
@@ -30,7 +30,8 @@ struct Design {
 };
 
 /// Returns the mean loss.
-double fill(app::ScoredRows& rows, const std::vector<std::size_t>& chosen, const Vector& losses) {
+double fill(report::ScoredRows& rows, const std::vector<std::size_t>& chosen,
+            const Vector& losses) {
   Vector& influence = rows.influences["loss"];
   for (const std::size_t i : chosen) {
     rows.numbers.push_back(i);
@@ -43,10 +44,10 @@ double fill(app::ScoredRows& rows, const std::vector<std::size_t>& chosen, const
 }
 
 /// The first model's mean loss, and its difference from the second's. Both are truly zero.
-std::pair<app::Mean, app::Mean> simulate(const Design& design, Rng& rng) {
-  std::vector rows(2 * design.replicates, app::ScoredRows{.series = design.correlation > 0});
-  std::vector<app::Replicate> levels;
-  std::vector<app::Replicate> differences;
+std::pair<report::Mean, report::Mean> simulate(const Design& design, Rng& rng) {
+  std::vector rows(2 * design.replicates, report::ScoredRows{.series = design.correlation > 0});
+  std::vector<report::Replicate> levels;
+  std::vector<report::Replicate> differences;
   Vector first;
   Vector second;
   for (std::size_t r = 0; r < design.replicates; ++r) {
@@ -63,8 +64,8 @@ std::pair<app::Mean, app::Mean> simulate(const Design& design, Rng& rng) {
     levels.push_back({a, &rows[2 * r]});
     differences.push_back({a - b, &rows[2 * r], &rows[(2 * r) + 1]});
   }
-  return {app::mean_over_rows(levels, "loss", !design.fresh),
-          app::mean_over_rows(differences, "loss", !design.fresh)};
+  return {report::mean_over_rows(levels, "loss", !design.fresh),
+          report::mean_over_rows(differences, "loss", !design.fresh)};
 }
 
 }  // namespace
@@ -142,6 +143,6 @@ BOOST_AUTO_TEST_CASE(replicates_on_the_same_test_rows_count_their_chance) {
   // Without the rows there is no interval, rather than one of Monte Carlo noise.
   const Study study = gather_study(folder / "out");
   std::filesystem::resize_file(folder / "out/runs/inputs-x/predictions.csv", 1000);
-  app::write_report(study);
+  write_report(study);
   BOOST_TEST(rmse_rows().at(0).at("upper").empty());
 }

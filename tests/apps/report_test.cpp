@@ -1,5 +1,5 @@
 // The report and its plotting layer, on studies made by hand.
-#include "report/report.hpp"
+#include "bann/report.hpp"
 
 #include <fmt/format.h>
 
@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 namespace {
 
 std::string ticks(Axis::Type type, const std::vector<double>& values) {
-  const app::Ruler ruler({.type = type}, values, 5);
+  const report::Ruler ruler({.type = type}, values, 5);
   std::string text;
   for (const auto& tick : ruler.ticks()) text += tick.label + "|";
   return text;
@@ -44,7 +44,7 @@ StoredRun run_of(const std::string& variant, std::size_t replicate, double rmse)
 }
 
 std::string page_of(const Study& study, const std::vector<std::string>& wanted = {}) {
-  app::write_report(study, wanted);
+  write_report(study, wanted);
   return read_file(study.directory + "/report.html");
 }
 
@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(any_figure_draws_without_a_bad_coordinate) {
         for (const auto& y : awkward) {
           const Axis axis{.type = static_cast<Axis::Type>(type)};
           const Series series{static_cast<Series::Mark>(mark), "s", x, y, x, y, 9};
-          const std::string svg = app::draw({.panels = {{"", axis, axis, {series}}}}).svg;
+          const std::string svg = report::draw({.panels = {{"", axis, axis, {series}}}}).svg;
           BOOST_TEST_REQUIRE(!(contains(svg, "nan") || contains(svg, "inf")), svg);
         }
       }
@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(users_text_stays_text) {
   BOOST_TEST(figures == 2);
   BOOST_TEST(test::parse_csv(read_file(folder / "comparison.csv")).at(0).at("setting") ==
              "'" + name);
-  BOOST_TEST(app::escaped("m³\x01\xB0") == "m³\uFFFD\uFFFD");
+  BOOST_TEST(report::escaped("m³\x01\xB0") == "m³\uFFFD\uFFFD");
 }
 
 BOOST_AUTO_TEST_CASE(differences_are_paired_by_replicate) {

@@ -5,18 +5,15 @@
 
 #include "check.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 namespace {
-
-// A constructor is given no registry, and the check has only one.
-const Registry* inner_registry = nullptr;
 
 class AlteredModel final : public Model {
  public:
-  AlteredModel(const Options& options, const Dataset& data) {
+  AlteredModel(const Registry& registry, const Options& options, const Dataset& data) {
     Value settings = options.table();
     for (const char* own : {"inner", "undefined_above", "bound"}) settings.erase(own);
-    inner_ = inner_registry->create<Model>(settings.set("method", options.text("inner")), data);
+    inner_ = registry.create<Model>(settings.set("method", options.text("inner")), data);
     layout_ = inner_->layout();
     if (options.has("undefined_above")) limit_ = options.real("undefined_above");
     if (options.has("bound")) {
@@ -74,14 +71,16 @@ class AlteredModel final : public Model {
 }  // namespace
 
 void add_altered_model(Registry& registry, const Value& inner) {
-  inner_registry = &registry;
   std::vector<Option> options = registry.find(Kind::model, inner).options;
   options.push_back(Option::text("inner", inner, "the model that is wrapped"));
   options.push_back(
       Option::real("undefined_above", {}, "NaN if the first group reaches this size"));
   options.push_back(Option::real("bound", {}, "parameters lie between −bound / 2 and bound"));
-  registry.add<AlteredModel>(
-      {.name = "altered", .summary = "a test problem", .options = std::move(options)});
+  registry.add<Model>(
+      {.name = "altered", .summary = "a test problem", .options = std::move(options)},
+      [&registry](const Options& given, const Dataset& data) {
+        return std::make_unique<AlteredModel>(registry, given, data);
+      });
 }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
-namespace bann::app::check {
+namespace bann::check {
 
 Chain::Chain(const Subject& subject, Target target, const Point& start, std::size_t warmup, Rng rng)
     : target_(std::move(target)),
@@ -88,4 +88,4 @@ Point finite_draw(Target& target, Rng& rng) {
   throw std::runtime_error("no draw from the prior has a finite density");
 }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

@@ -8,7 +8,7 @@
 #include "check.hpp"
 #include "trial.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 
 class Chain {
  public:
@@ -56,4 +56,4 @@ Point finite_draw(Target& target, Rng& rng);
 /// The lines for Geweke's test and for calibration on one problem. False if the first fails.
 bool check_joint_distribution(Subject& subject, const Value& problem, bool plainest_passed);
 
-}  // namespace bann::app::check
+}  // namespace bann::check

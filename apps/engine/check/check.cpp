@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdio>
 #include <limits>
 
 #include "bann/error.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 
 using Outcome = Finding::Outcome;
 
@@ -20,12 +18,7 @@ Finding judged(bool passed, std::string figure, std::string cause) {
 
 Finding skipped(std::string why) { return {Outcome::skip, std::move(why)}; }
 
-Subject::Subject(const Registry& from, const Method& what, Value options, std::uint64_t stream)
-    : registry(from), method(what), settings(std::move(options)), seed(stream) {
-  settings.set("method", method.name);
-}
-
-Outcome Subject::line(const std::string& title, const std::function<Finding()>& test) {
+Outcome Subject::line(const std::string& title, const std::function<Finding()>& test) const {
   Finding finding;
   try {
     finding = test();
@@ -39,33 +32,8 @@ Outcome Subject::line(const std::string& title, const std::function<Finding()>& 
   if (finding.outcome == Outcome::inexact && method.approximate.empty()) {
     finding.outcome = Outcome::fail;
   }
-  constexpr std::array words{"pass", "FAIL", "approx", "wrong", "skip"};
-  outcomes_.push_back(finding.outcome);
-  fmt::print("{:<7}{:<42} {}\n", words.at(static_cast<std::size_t>(finding.outcome)), title,
-             finding.figure);
-  if (finding.outcome == Outcome::fail) fmt::print("{:<9}likely cause: {}\n", "", finding.cause);
-  std::fflush(stdout);
+  tell(title, finding);
   return finding.outcome;
-}
-
-bool Subject::conclude() const {
-  const std::string name = fmt::format("{} {}", name_of(method.kind), method.name);
-  const std::size_t ran = outcomes_.size() - std::ranges::count(outcomes_, Outcome::skip);
-  const std::size_t failed = std::ranges::count(outcomes_, Outcome::fail);
-  const std::size_t flagged = std::ranges::count(outcomes_, Outcome::flagged);
-  if (ran == 0) {
-    fmt::print("{} is unchecked: it refuses every test problem\n", name);
-  } else if (failed > 0) {
-    fmt::print("{} fails {} of {} tests\n", name, failed, ran);
-  } else if (flagged > 0) {
-    fmt::print("{} is wrong in {} of {} tests, and calls each of those answers unreliable\n", name,
-               flagged, ran);
-  } else if (!method.approximate.empty()) {
-    fmt::print("{} passes as an approximate method: {}\n", name, method.approximate);
-  } else {
-    fmt::print("{} passes {} {}\n", name, ran, ran == 1 ? "test" : "tests");
-  }
-  return ran > 0 && failed == 0;
 }
 
 Rng Subject::rng(const std::string& purpose, std::size_t replicate) const {
@@ -142,4 +110,4 @@ bool identical(std::span<const double> a, std::span<const double> b) {
   return std::ranges::equal(std::as_bytes(a), std::as_bytes(b));
 }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

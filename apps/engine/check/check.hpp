@@ -8,44 +8,31 @@
 #include <string>
 #include <vector>
 
-#include "bann/registry.hpp"
+#include "bann/check.hpp"
 #include "bann/target.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 
-struct Finding {
-  /// `flagged` is a wrong answer that the method itself calls unreliable.
-  enum class Outcome : std::uint8_t { pass, fail, inexact, flagged, skip };
-  Outcome outcome = Outcome::pass;
-  std::string figure;
-  std::string cause;  ///< shown on failure
-};
+using Finding = CheckFinding;
 Finding judged(bool passed, std::string figure, std::string cause);
 Finding skipped(std::string why);
 
-class Subject {
- public:
-  Subject(const Registry& from, const Method& what, Value options, std::uint64_t stream);
-
+struct Subject {
   const Registry& registry;
   const Method& method;
   Value settings;  ///< `method` and the options that the user gave
   Value problems;  ///< this kind's table in checks.toml
   std::uint64_t seed;
-  std::size_t effort = 1;  ///< multiplies the number of replicates
+  std::size_t effort;  ///< multiplies the number of replicates
+  std::function<void(const std::string&, const Finding&)> tell;
 
-  /// Runs a test and prints its line. A Refusal skips it, and any other exception fails it.
+  /// Runs a test and tells what it finds. A Refusal skips it, and any other exception fails it.
   /// `inexact` is a failure unless the method declares itself approximate.
-  Finding::Outcome line(const std::string& title, const std::function<Finding()>& test);
-  /// Prints the last line. False if a test failed or none could run.
-  bool conclude() const;
+  Finding::Outcome line(const std::string& title, const std::function<Finding()>& test) const;
 
   Rng rng(const std::string& purpose, std::size_t replicate = 0) const;
   /// The target of a problem, on made-up rows if it has any.
   Target target(const Value& problem) const;
-
- private:
-  std::vector<Finding::Outcome> outcomes_;
 };
 
 /// Consecutive rows of standard normal inputs and a smooth noisy target. With `positive` set in
@@ -76,4 +63,4 @@ void check_annealing(Subject& subject);
 void check_diagnostic(Subject& subject);
 void check_data_source(Subject& subject);
 
-}  // namespace bann::app::check
+}  // namespace bann::check

@@ -9,7 +9,7 @@
 #include "bann/support/statistics.hpp"
 #include "chain.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 namespace {
 
 using Vector = std::vector<double>;
@@ -299,4 +299,4 @@ void check_likelihood(Subject& subject) {
   });
 }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

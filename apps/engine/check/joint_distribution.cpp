@@ -19,7 +19,7 @@
 #include "bann/support/statistics.hpp"
 #include "chain.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 namespace {
 
 constexpr std::size_t prior_draws = 4000;
@@ -233,4 +233,4 @@ bool check_joint_distribution(Subject& subject, const Value& problem, bool plain
   return outcome != Finding::Outcome::fail;
 }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

@@ -8,7 +8,7 @@
 #include "bann/support/linear_algebra.hpp"
 #include "check.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 namespace {
 
 using Vector = std::vector<double>;
@@ -241,4 +241,4 @@ class ModelCheck {
 
 void check_model(Subject& subject) { ModelCheck(subject).run(); }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

@@ -14,7 +14,7 @@
 #include "bann/text.hpp"
 #include "check.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 namespace {
 
 Experiment experiment_of(const Subject& subject, const Value& problem, const Value& sampling) {
@@ -176,4 +176,4 @@ void check_diagnostic(Subject& subject) {
   }
 }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

@@ -9,7 +9,7 @@
 #include "bann/support/statistics.hpp"
 #include "chain.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 namespace {
 
 /// Short chains from one start and one seed.
@@ -207,4 +207,4 @@ void check_sampler(Subject& subject) {
   }
 }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

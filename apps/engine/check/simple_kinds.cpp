@@ -10,7 +10,7 @@
 #include "bann/initialiser.hpp"
 #include "check.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 namespace {
 
 constexpr const char* own_randomness = "randomness that does not come from the Rng passed in";
@@ -88,4 +88,4 @@ void check_data_source(Subject& subject) {
   });
 }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

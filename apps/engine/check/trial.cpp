@@ -8,7 +8,7 @@
 
 #include "bann/support/statistics.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 namespace {
 
 constexpr double suspicion_level = 0.05;
@@ -59,4 +59,4 @@ Finding trial(const Subject& subject, const std::function<Scores(Stage)>& simula
   return {Finding::Outcome::inexact, figure(again, second.unit), std::move(cause)};
 }
 
-}  // namespace bann::app::check
+}  // namespace bann::check

@@ -10,7 +10,7 @@
 
 #include "check.hpp"
 
-namespace bann::app::check {
+namespace bann::check {
 
 /// For each quantity, a value from each replicate. All have mean zero if the method is right.
 struct Scores {
@@ -30,4 +30,4 @@ enum class Stage : std::uint8_t { first, second };
 Finding trial(const Subject& subject, const std::function<Scores(Stage)>& simulate,
               std::string cause);
 
-}  // namespace bann::app::check
+}  // namespace bann::check

@@ -75,6 +75,11 @@ TimeStep usual_step(std::span<const double> times) {
   return {.milliseconds = std::max<std::int64_t>(interval, 1)};
 }
 
+bool is_finer(const TimeStep& step, const TimeStep& than) {
+  const auto length = [](const TimeStep& s) { return s.milliseconds + (s.months * 2'629'746'000); };
+  return length(step) < 0.9 * length(than);
+}
+
 double next_time(double time, const TimeStep& step) {
   if (step.months == 0) return time + (static_cast<double>(step.milliseconds) / 1000);
   const auto date = date_of(time);

@@ -12,6 +12,8 @@ inline constexpr double seconds_in_day = 86'400;
 
 /// The commonest interval between rising times. A single time is taken to be daily.
 TimeStep usual_step(std::span<const double> times);
+/// Whether a step is plainly shorter than another, given that months vary.
+bool is_finer(const TimeStep& step, const TimeStep& than);
 /// A time in the step's unit: milliseconds or months.
 std::int64_t tick(double time, const TimeStep& step);
 double next_time(double time, const TimeStep& step);

@@ -9,7 +9,7 @@
 #include "bann/error.hpp"
 #include "bann/frame.hpp"
 
-namespace bann::app {
+namespace bann {
 namespace {
 
 using Values = std::vector<double>;
@@ -200,4 +200,4 @@ std::vector<std::size_t> eligible_columns(const Frame& frame, std::size_t target
   return eligible;
 }
 
-}  // namespace bann::app
+}  // namespace bann

@@ -66,15 +66,8 @@ class Forecaster {
       }
     }
     Forecasts forecasts{.has_mean = predictive_.has_mean()};
-    std::vector<bool> lacking(inputs_.size());
-    for (std::size_t row = request_.first_row; row < frame_.size(); ++row) {
-      if (results_[row]) forecasts.rows.push_back(std::move(*results_[row]));
-      for (std::size_t k = 0; k < inputs_.size() && !results_[row]; ++k) {
-        lacking[k] = lacking[k] || std::isnan(inputs_[k][row]);
-      }
-    }
-    for (std::size_t k = 0; k < inputs_.size(); ++k) {
-      if (lacking[k]) forecasts.lacking.push_back(recipe_.terms[k].name);
+    for (auto& result : std::span(results_).subspan(request_.first_row)) {
+      if (result) forecasts.rows.push_back(std::move(*result));
     }
     return forecasts;
   }

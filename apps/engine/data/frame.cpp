@@ -56,6 +56,17 @@ std::vector<std::string> Frame::names() const {
   return result;
 }
 
+std::string Frame::numeric_names() const {
+  constexpr std::size_t most = 30;
+  std::string text;
+  std::size_t count = 0;
+  for (const DataColumn& column : columns) {
+    if (column.date_part || column.values.empty()) continue;
+    if (++count <= most) text += (count > 1 ? ", " : "") + column.name;
+  }
+  return count > most ? fmt::format("{} and {} more", text, count - most) : text;
+}
+
 std::size_t Frame::find(std::string_view name) const {
   const std::string loose = folded(name);
   for (const bool exact : {true, false}) {

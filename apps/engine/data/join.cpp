@@ -15,7 +15,6 @@
 #include "data/calendar.hpp"
 #include "data/clocks.hpp"
 #include "data/load.hpp"
-#include "data/settings.hpp"
 
 namespace bann {
 namespace {
@@ -115,12 +114,9 @@ void append_test_rows(DataTable& training, DataTable& test) {
 
 /// Every time that any table has.
 void unite_times(std::vector<DataTable>& tables, Frame& frame) {
-  TimeStep first_step;
   for (DataTable& table : tables) {
     std::vector<double> times = sorted_times(table);
-    const TimeStep step = usual_step(times);
     if (frame.times.empty()) {
-      first_step = step;
       frame.times = std::move(times);
       continue;
     }
@@ -134,12 +130,6 @@ void unite_times(std::vector<DataTable>& tables, Frame& frame) {
           date_text(frame.times.front()), date_text(frame.times.back())));
     }
     table.notes.push_back(fmt::format("{}: joined on {} shared dates", table.source, shared));
-    if (step != first_step) {
-      table.warnings.push_back(fmt::format(
-          "{} has a row every {} and {} every {}: values are matched at equal times, and are not "
-          "added up or interpolated",
-          table.source, step.text(), tables.front().source, first_step.text()));
-    }
     frame.times = std::move(united);
   }
   frame.step = usual_step(frame.times);
@@ -148,14 +138,22 @@ void unite_times(std::vector<DataTable>& tables, Frame& frame) {
 void add_table(DataTable table, const std::string& prefix, Frame& frame) {
   const std::size_t count = row_count(table);
   const std::size_t size = frame.times.empty() ? count : frame.times.size();
-  Frame::Source source{table.source, std::vector<std::uint32_t>(size),
-                       std::vector<std::uint32_t>(size), table.judged, count};
+  Frame::Source source{table.source,
+                       std::vector<std::uint32_t>(size),
+                       std::vector<std::uint32_t>(size),
+                       table.judged,
+                       {},
+                       count};
   const bool in_place = frame.times == table.times;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row =
         in_place ? i : std::ranges::lower_bound(frame.times, table.times[i]) - frame.times.begin();
     source.rows[row] = i + 1;
     source.lines[row] = table.lines.empty() ? 0 : table.lines[i];
+  }
+  if (!table.times.empty()) {
+    std::ranges::sort(table.times);
+    source.step = usual_step(table.times);
   }
   const auto line_up = [&]<class T>(std::vector<T>& values) {
     if (in_place || values.empty()) return;

@@ -52,6 +52,7 @@ class Builder {
     if (!data_.has("inputs") && frame_.inputs.empty()) drop_constant_inputs();
     fill();
     describe();
+    warn_of_skipped_rows();
     dataset_.recipe = recipe_.stored();
     dataset_.recipe.set("readings", frame_.readings);
     if (is_series()) link_rows();
@@ -66,17 +67,12 @@ class Builder {
  private:
   const std::string& source() const { return frame_.sources[frame_.owners[target_]].name; }
 
-  bool is_series() const {
-    return !frame_.times.empty() || frame_.ordered || counts_steps(recipe_, data_);
-  }
+  bool is_series() const { return frame_.is_series() || counts_steps(recipe_, data_); }
 
   void choose_target() {
     if (!data_.has("target") && frame_.target.empty()) {
-      std::string names;
-      for (const DataColumn& column : frame_.columns) {
-        if (!column.values.empty() && !column.date_part) names += " '" + column.name + "'";
-      }
-      data_.fail("[data] needs a `target`, the column to predict; there are" + names);
+      data_.fail("[data] needs a `target`, the column to predict; there are " +
+                 frame_.numeric_names());
     }
     const Value named = data_.has("target") ? data_["target"] : Value(frame_.target);
     const std::vector<Term> terms = parse_terms(named, frame_);
@@ -366,6 +362,23 @@ class Builder {
     std::ranges::fill(series.rows.edit_follows().subspan(1), 1);
     for (const std::size_t row : rows_) series.places.push_back(row - first);
     dataset_.all.set_unbroken(std::move(series));
+  }
+
+  /// One value of a column that is finer than the target stands for all those between targets.
+  void warn_of_skipped_rows() {
+    const Frame::Source& own = frame_.sources[frame_.owners[target_]];
+    for (const Term& term : recipe_.terms) {
+      const auto same = [&](const Term& other) { return other.reads(term.column); };
+      if (term.form != Term::Form::value || std::ranges::count_if(recipe_.terms, same) > 1)
+        continue;
+      const Frame::Source& other = frame_.sources[frame_.owners[frame_.find(term.column)]];
+      if (!is_finer(other.step, own.step)) continue;
+      dataset_.warnings.push_back(fmt::format(
+          "{} has a row every {} and {} every {}: values are matched at equal times, so the input "
+          "'{}' skips the rows between. To use them, name a sum or mean over its lags.",
+          other.name, other.step.text(), own.name, own.step.text(), term.name));
+      return;
+    }
   }
 
   void describe() {

@@ -1,23 +1,31 @@
-// From a `[data]` table to the rows of a run.
+// From a `[data]` table, or from files and settings, to the rows of a run.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "bann/dataset.hpp"
-#include "bann/registry.hpp"
+#include "bann/frame.hpp"
 
 namespace bann {
 
 /// Checks the table's keys, fills in its defaults and makes its paths absolute. Reads no file.
 /// Its own result passes through it unchanged.
 Value resolve_data(const Registry& registry, const Value& given);
+/// Of a resolved table: `method` and the source's own options, for it and then for each join.
+std::vector<Value> source_settings(const Value& data);
 
 /// `data` is resolved. Keeps only rows on which each of `other_inputs` (the `inputs` of other runs;
 /// an empty value for the default) can be made too. `data.seed` overrides seed and replicate.
 Dataset load_dataset(const Registry& registry, const Value& data,
                      std::span<const Value> other_inputs, std::uint64_t seed,
                      std::size_t replicate);
+
+/// Points `data` at the files, and applies their settings.
+Value with_files(Value data, const DataFiles& files);
+/// read_frame, whose errors also say how a key is given with such files.
+Frame read_files(const Registry& registry, const Value& data, const Value& trained = {});
 
 }  // namespace bann

@@ -1,6 +1,4 @@
 // The keys of the `[data]` table.
-#include "data/settings.hpp"
-
 #include <string>
 #include <utility>
 
@@ -10,6 +8,7 @@
 #include "data/split.hpp"
 
 namespace bann {
+namespace {
 
 std::vector<Option> data_options() {
   return {
@@ -54,8 +53,6 @@ std::vector<Option> transform_options() {
 std::vector<Option> join_options() {
   return {Option::text("prefix", {}, "put before the names of this file's columns")};
 }
-
-namespace {
 
 void require_table(const Value& value, const std::string& example) {
   if (!value.is(Value::Type::table)) value.fail("expected a table, as in " + example);

@@ -16,6 +16,7 @@
 #include "data/calendar.hpp"
 
 namespace bann {
+namespace {
 
 std::vector<Option> split_options() {
   return {
@@ -38,8 +39,6 @@ std::vector<Option> split_options() {
           .at_least(0),
   };
 }
-
-namespace {
 
 using Parts = std::vector<std::optional<Split>>;
 

@@ -13,7 +13,7 @@
 #include "intervals.hpp"
 #include "markup.hpp"
 
-namespace bann::app {
+namespace bann::report {
 namespace {
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
@@ -384,4 +384,4 @@ Comparison compare_settings(const Study& study) {
   return comparison;
 }
 
-}  // namespace bann::app
+}  // namespace bann::report

@@ -6,7 +6,7 @@
 
 #include "bann/study.hpp"
 
-namespace bann::app {
+namespace bann::report {
 
 /// Its variant and swept values; empty if the study has neither.
 std::string setting_of(const StoredRun& run);
@@ -24,4 +24,4 @@ struct Comparison {
 };
 Comparison compare_settings(const Study& study);
 
-}  // namespace bann::app
+}  // namespace bann::report

@@ -7,12 +7,14 @@
 #include <map>
 #include <span>
 
+#include "bann/report.hpp"
 #include "bann/support/comparison.hpp"
 #include "comparison.hpp"
 #include "intervals.hpp"
 #include "markup.hpp"
 
-namespace bann::app {
+namespace bann {
+namespace report {
 namespace {
 
 std::vector<std::string> all_of(const std::vector<Findings>& findings) {
@@ -112,6 +114,10 @@ std::string loss_to_baseline(const StoredRun& run) {
   return "";
 }
 
+}  // namespace report
+
+using namespace report;
+
 std::vector<std::string> headlines_of(const StoredRun& run) {
   std::vector<std::string> lines = all_of(run.findings);
   const std::string loss = loss_to_baseline(run);
@@ -136,9 +142,29 @@ std::vector<std::string> headlines_of(const Study& study) {
   return lines;
 }
 
-std::string without_numbers(std::string text) {
-  std::erase_if(text, [](char c) { return (c >= '0' && c <= '9') || c == '.' || c == ','; });
-  return text;
+std::vector<StudyWarning> warnings_of(const Study& study) {
+  std::vector<StudyWarning> warnings;
+  for (const Findings& findings : study.comparison) {
+    for (const std::string& text : findings.warnings) warnings.push_back({text});
+  }
+  std::map<std::string, std::size_t> places;
+  const auto add = [&](const std::string& text, const StoredRun& run) {
+    std::string kind = text;
+    std::erase_if(kind, [](char c) { return (c >= '0' && c <= '9') || c == '.' || c == ','; });
+    const auto [place, added] = places.emplace(kind, warnings.size());
+    if (added) warnings.push_back({text});
+    auto& runs = warnings[place->second].runs;
+    if (runs.empty() || runs.back() != &run) runs.push_back(&run);
+  };
+  for (const StoredRun& run : study.runs) {
+    if (run.status == "failed") add("It failed: " + run.message, run);
+  }
+  for (const StoredRun& run : study.runs) {
+    for (const Findings& findings : run.findings) {
+      for (const std::string& text : findings.warnings) add(text, run);
+    }
+  }
+  return warnings;
 }
 
-}  // namespace bann::app
+}  // namespace bann

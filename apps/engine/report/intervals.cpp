@@ -14,7 +14,7 @@
 #include "bann/support/run_file.hpp"
 #include "bann/support/statistics.hpp"
 
-namespace bann::app {
+namespace bann::report {
 namespace {
 
 using Vector = std::vector<double>;
@@ -189,4 +189,4 @@ Mean mean_over_rows(std::span<const Replicate> replicates, const std::string& sc
   return mean;
 }
 
-}  // namespace bann::app
+}  // namespace bann::report

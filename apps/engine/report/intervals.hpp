@@ -9,7 +9,7 @@
 
 #include "bann/study.hpp"
 
-namespace bann::app {
+namespace bann::report {
 
 struct Mean {
   static constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
@@ -51,4 +51,4 @@ struct Replicate {
 /// interval if it needs the rows' influences and they are not there.
 Mean mean_over_rows(std::span<const Replicate> replicates, const std::string& score, bool shared);
 
-}  // namespace bann::app
+}  // namespace bann::report

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <limits>
 
-namespace bann::app {
+namespace bann::report {
 namespace {
 
 using Mark = Series::Mark;
@@ -198,4 +198,4 @@ std::string key_svg(const Series& series, double x, double y) {
   return path.element(stroke(series, 7.5));
 }
 
-}  // namespace bann::app
+}  // namespace bann::report

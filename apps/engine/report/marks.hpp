@@ -6,7 +6,7 @@
 #include "bann/findings.hpp"
 #include "ruler.hpp"
 
-namespace bann::app {
+namespace bann::report {
 
 /// The rectangle in which a panel's series are drawn.
 struct Plot {
@@ -32,4 +32,4 @@ std::string series_svg(const Series& series, const Plot& plot, Lane lane);
 /// The series' sample in a legend, 20 wide, from (x, y).
 std::string key_svg(const Series& series, double x, double y);
 
-}  // namespace bann::app
+}  // namespace bann::report

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-namespace bann::app {
+namespace bann::report {
 namespace {
 
 /// The bytes of the character that `text` starts with; 0 unless it is UTF-8 and allowed in XML.
@@ -157,4 +157,4 @@ std::string list_html(const std::vector<std::string>& lines, std::string_view cs
   return html + "</ul>\n";
 }
 
-}  // namespace bann::app
+}  // namespace bann::report

@@ -8,7 +8,7 @@
 
 #include "bann/findings.hpp"
 
-namespace bann::app {
+namespace bann::report {
 
 /// Safe as text or as a quoted attribute. Bytes that XML forbids become U+FFFD.
 std::string escaped(std::string_view text);
@@ -31,4 +31,4 @@ std::string list_html(const std::vector<std::string>& lines, std::string_view cs
 
 extern const std::string_view style_sheet;
 
-}  // namespace bann::app
+}  // namespace bann::report

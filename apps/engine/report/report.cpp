@@ -1,5 +1,5 @@
 // The page: the answer, the comparison, then each run.
-#include "report.hpp"
+#include "bann/report.hpp"
 
 #include <fmt/format.h>
 
@@ -10,6 +10,7 @@
 #include <map>
 #include <set>
 
+#include "bann/error.hpp"
 #include "bann/support/comparison.hpp"
 #include "bann/text.hpp"
 #include "comparison.hpp"
@@ -17,7 +18,8 @@
 #include "markup.hpp"
 #include "svg.hpp"
 
-namespace bann::app {
+namespace bann {
+namespace report {
 namespace {
 
 namespace fs = std::filesystem;
@@ -140,32 +142,20 @@ class Report {
     return fmt::format("<a href=\"#run-{}\">{}</a>", &run - study_.runs.data(), title);
   }
 
-  /// Warnings that differ only in their numbers are given once, with the runs that raised them.
   std::string warnings_html() const {
-    std::vector<std::pair<std::string, Runs>> kinds;
-    std::map<std::string, std::size_t> places;
-    const auto add = [&](const std::string& text, const StoredRun& run) {
-      const auto [place, added] = places.emplace(without_numbers(text), kinds.size());
-      if (added) kinds.emplace_back(text, Runs());
-      Runs& runs = kinds[place->second].second;
-      if (runs.empty() || runs.back() != &run) runs.push_back(&run);
-    };
-    for (const StoredRun* run : with_status("unfinished")) {
-      add("This study is unfinished, so its answer may change. Run it again to go on.", *run);
-    }
-    for (const StoredRun* run : with_status("failed")) add("Failed: " + run->message, *run);
-    for (const StoredRun& run : study_.runs) {
-      for (const std::string& text : gathered(run.findings, &Findings::warnings)) add(text, run);
+    std::vector<StudyWarning> kinds = warnings_of(study_);
+    if (const Runs unfinished = with_status("unfinished"); !unfinished.empty()) {
+      kinds.insert(kinds.begin(),
+                   {"This study is unfinished, so its answer may change. Run it again to go on.",
+                    unfinished});
     }
     std::string html;
-    for (const std::string& text : gathered(study_.comparison, &Findings::warnings)) {
-      html += "<li>" + escaped(text) + "</li>\n";
-    }
-    constexpr std::size_t most_kinds = 12;
+    // Those of the comparison have no other place on the page.
+    const std::size_t most_kinds = 12 + gathered(study_.comparison, &Findings::warnings).size();
     for (std::size_t k = 0; k < std::min(kinds.size(), most_kinds); ++k) {
       const auto& [text, runs] = kinds[k];
       html += "<li>" + escaped(text);
-      if (study_.runs.size() > 1) {
+      if (study_.runs.size() > 1 && !runs.empty()) {
         html += "<small>" + link(*runs[0]);
         if (runs.size() > 1)
           html += fmt::format("; likewise {}: ", counted(runs.size() - 1, "other run"));
@@ -356,9 +346,17 @@ class Report {
 };
 
 }  // namespace
+}  // namespace report
 
 void write_report(const Study& study, const std::vector<std::string>& wanted) {
-  Report(study).write(wanted);
+  std::vector<std::string> names(study.runs.size());
+  std::ranges::transform(study.runs, names.begin(), &StoredRun::name);
+  for (const std::string& name : wanted) {
+    if (std::ranges::count(names, name) > 0) continue;
+    throw InputError(
+        fmt::format("--run: {} has no run '{}'{}", study.directory, name, suggest(name, names)));
+  }
+  report::Report(study).write(wanted);
 }
 
-}  // namespace bann::app
+}  // namespace bann

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <limits>
 
-namespace bann::app {
+namespace bann::report {
 namespace {
 
 constexpr double day = 86400;
@@ -169,4 +169,4 @@ void Ruler::time_ticks(double count) {
   }
 }
 
-}  // namespace bann::app
+}  // namespace bann::report

@@ -6,7 +6,7 @@
 
 #include "bann/findings.hpp"
 
-namespace bann::app {
+namespace bann::report {
 
 class Ruler {
  public:
@@ -34,4 +34,4 @@ class Ruler {
   std::vector<Tick> ticks_;
 };
 
-}  // namespace bann::app
+}  // namespace bann::report

@@ -1,6 +1,6 @@
 #include "markup.hpp"
 
-namespace bann::app {
+namespace bann::report {
 
 const std::string_view style_sheet = R"css(
 :root { --ink: #1d2733; --soft: #5b6775; --line: #dfe4ea; --blue: #0b5c94; --tint: #eef5fa;
@@ -89,4 +89,4 @@ footer { padding: 28px 24px 40px; font-size: 13px }
 }
 )css";
 
-}  // namespace bann::app
+}  // namespace bann::report

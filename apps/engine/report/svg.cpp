@@ -9,7 +9,7 @@
 #include "markup.hpp"
 #include "ruler.hpp"
 
-namespace bann::app {
+namespace bann::report {
 namespace {
 
 using Mark = Series::Mark;
@@ -267,4 +267,4 @@ Drawing draw(const Figure& figure) {
           width == page_width};
 }
 
-}  // namespace bann::app
+}  // namespace bann::report

@@ -6,7 +6,7 @@
 
 #include "bann/findings.hpp"
 
-namespace bann::app {
+namespace bann::report {
 
 struct Drawing {
   std::string svg;    ///< serves in a page and as a file
@@ -19,4 +19,4 @@ inline constexpr std::string_view svg_opening =
 
 Drawing draw(const Figure& figure);
 
-}  // namespace bann::app
+}  // namespace bann::report

@@ -67,33 +67,6 @@ Value& descend(Value& parent, const std::string& key, const Value& blame) {
   blame.fail(fmt::format("the list has no entry '{}'{}", key, suggest(key, names)));
 }
 
-void assign(Value& root, const Path& path, const Value& value) {
-  Value* at = &root;
-  for (const auto& key : path) at = &descend(*at, key, value);
-  *at = value;
-}
-
-struct Override {
-  Path path;
-  Value value;
-};
-
-Override parse_override(const std::string& text) {
-  const std::size_t equals = text.find('=');
-  if (equals == std::string::npos || equals == 0) {
-    throw InputError("--set " + text + ": write KEY=VALUE, as in --set model.hidden=3");
-  }
-  const std::string key = text.substr(0, equals);
-  Override result{split_key(key), text.substr(equals + 1)};
-  try {
-    const Value parsed = Value::parse("value = " + result.value.text());
-    if (parsed.keys().size() == 1) result.value = parsed["value"];
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): what is not TOML is a string
-  }
-  set_place(result.value, "--set " + key);
-  return result;
-}
-
 void flatten_sweep(const Value& table, const std::string& prefix, Value& out) {
   if (!table.empty() && !table.is(Type::table)) table.fail("[sweep] must be a table of lists");
   for (const auto& key : table.keys()) {
@@ -295,6 +268,28 @@ Value resolved_sweep(const Variant& variant, const std::vector<const PlannedRun*
 }
 
 }  // namespace
+
+Override parse_override(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    throw InputError("--set " + text + ": write KEY=VALUE, as in --set model.hidden=3");
+  }
+  const std::string key = text.substr(0, equals);
+  Override result{split_key(key), text.substr(equals + 1)};
+  try {
+    const Value parsed = Value::parse("value = " + result.value.text());
+    if (parsed.keys().size() == 1) result.value = parsed["value"];
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): what is not TOML is a string
+  }
+  set_place(result.value, "--set " + key);
+  return result;
+}
+
+void assign(Value& root, const Path& path, const Value& value) {
+  Value* at = &root;
+  for (const auto& key : path) at = &descend(*at, key, value);
+  *at = value;
+}
 
 Value as_method_table(const Value& value) {
   if (!value.is(Type::text)) return value;

@@ -8,6 +8,14 @@
 
 namespace bann {
 
+/// A KEY=VALUE, with the key split at its dots.
+struct Override {
+  std::vector<std::string> path;
+  Value value;
+};
+Override parse_override(const std::string& text);
+void assign(Value& root, const std::vector<std::string>& path, const Value& value);
+
 struct Variant {
   std::string name;  ///< empty if the experiment has none
   Value settings;    ///< with the overrides, and without the sweep

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <ctime>
 #include <deque>
+#include <map>
 
 #include "bann/error.hpp"
 #include "bann/interrupt.hpp"
@@ -19,17 +20,18 @@
 namespace bann {
 namespace {
 
-/// While one lives, SIGINT and SIGTERM ask for a clean stop. Another, seconds later, is obeyed at
-/// once.
-class StopOnSignal {
+/// A request to stop lasts no longer than this does. With `signals`, SIGINT and SIGTERM make one,
+/// and another, seconds later, is obeyed at once.
+class StopScope {
  public:
-  StopOnSignal()
-      : interrupt_(std::signal(SIGINT, handle)), terminate_(std::signal(SIGTERM, handle)) {}
-  StopOnSignal(const StopOnSignal&) = delete;
-  StopOnSignal& operator=(const StopOnSignal&) = delete;
-  ~StopOnSignal() {
-    std::signal(SIGINT, interrupt_);
-    std::signal(SIGTERM, terminate_);
+  explicit StopScope(bool signals) {
+    if (!signals) return;
+    for (const int signal : {SIGINT, SIGTERM}) replaced_[signal] = std::signal(signal, handle);
+  }
+  StopScope(const StopScope&) = delete;
+  StopScope& operator=(const StopScope&) = delete;
+  ~StopScope() {
+    for (const auto& [signal, handler] : replaced_) std::signal(signal, handler);
     set_stop_requested(false);
   }
 
@@ -45,8 +47,7 @@ class StopOnSignal {
     }
   }
 
-  void (*interrupt_)(int);
-  void (*terminate_)(int);
+  std::map<int, void (*)(int)> replaced_;
 };
 
 std::size_t usable_cores() {
@@ -90,7 +91,8 @@ class Dispatcher {
     while (true) {
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
       const bool late = options_.time_limit > 0 && elapsed.count() >= options_.time_limit;
-      if (late || stop_requested()) stop();
+      if (stopping_ || late || stop_requested() || (options_.should_stop && options_.should_stop()))
+        stop();
       std::vector<pollfd> sockets;
       for (Worker& worker : workers_) {
         if (!worker.run() && !stopping_) feed(worker);
@@ -113,7 +115,8 @@ class Dispatcher {
   std::size_t ended() const { return result_.done + result_.failed; }
 
   void stop() {
-    if (std::exchange(stopping_, true)) return;
+    // The threads of every study share one request, which another may withdraw when it ends.
+    if (std::exchange(stopping_, true) && !options_.in_process) return;
     for (const Worker& worker : workers_) worker.stop();
   }
 
@@ -191,7 +194,7 @@ WorkDone work_on_study(const Experiment& experiment, const StudyOptions& options
   for (std::string& told : write_plan(experiment, options.directory, standing)) {
     if (options.on_progress) options.on_progress({.event = std::move(told)});
   }
-  const StopOnSignal signals;
+  const StopScope scope(!options.in_process);
   return Dispatcher(experiment, options).work();
 }
 

@@ -24,6 +24,10 @@ namespace {
 
 constexpr std::size_t longest_message = 8192;
 
+[[noreturn]] void fail_to_start() {
+  throw std::system_error(errno, std::generic_category(), "cannot start a worker");
+}
+
 void send_message(int socket, Message::Type type, std::string_view text) {
   std::array<char, longest_message> packet{static_cast<char>(type)};
   const std::size_t length = text.copy(&packet[1], packet.size() - 1);
@@ -97,26 +101,33 @@ Worker::Worker(const Experiment& experiment, const StudyOptions& options, std::s
 
 Worker::~Worker() {
   if (run_) stop();
-  if (process_ != 0) reap();
+  if (socket_ >= 0) reap();
   munmap(progress_, sizeof *progress_);
 }
 
 void Worker::spawn() {
   std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to_start();
+  if (options_.in_process) {
+    thread_ = std::thread(&Worker::serve, this, ends[1]);
+    socket_ = ends[0];
+    return;
+  }
   const pid_t parent = getpid();
   std::fflush(nullptr);
-  process_ = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
-  if (process_ < 0) {
-    process_ = 0;
-    throw std::system_error(errno, std::generic_category(), "cannot start a worker");
-  }
-  if (process_ == 0) {
+  const pid_t child = fork();
+  if (child < 0) fail_to_start();
+  if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
     close(ends[0]);
+    handle_signals(ends[1], experiment_.registry());
     serve(ends[1]);
+    std::fflush(nullptr);
+    _exit(0);
   }
   close(ends[1]);
+  process_ = child;
   socket_ = ends[0];
 }
 
@@ -125,7 +136,8 @@ int Worker::reap() {
   shutdown(socket_, SHUT_RDWR);
   close(socket_);
   int status = 0;
-  while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
+  if (thread_.joinable()) thread_.join();
+  while (process_ != 0 && waitpid(process_, &status, 0) < 0 && errno == EINTR) {
   }
   process_ = 0;
   socket_ = -1;
@@ -133,12 +145,12 @@ int Worker::reap() {
 }
 
 void Worker::serve(int socket) const {
-  handle_signals(socket, experiment_.registry());
   const auto tell = [&](const std::string& text) {
     send_message(socket, Message::Type::note, text);
   };
   std::size_t run = 0;
-  while (recv(socket, &run, sizeof run, 0) == sizeof run) {
+  // The signals of a program that runs workers as threads may land on any of them.
+  while (TEMP_FAILURE_RETRY(recv(socket, &run, sizeof run, 0)) == sizeof run) {
     Message end{Message::Type::done};
     try {
       execute({experiment_, experiment_.runs()[run], options_.directory, threads_,
@@ -153,12 +165,11 @@ void Worker::serve(int socket) const {
     }
     send_message(socket, end.type, end.text);
   }
-  std::fflush(nullptr);
-  _exit(0);
+  close(socket);
 }
 
 void Worker::give(std::size_t run) {
-  if (process_ == 0) spawn();
+  if (socket_ < 0) spawn();
   run_ = run;
   *progress_ = 0;
   send(socket_, &run, sizeof run, MSG_NOSIGNAL);
@@ -166,6 +177,7 @@ void Worker::give(std::size_t run) {
 
 void Worker::stop() const {
   if (process_ != 0) kill(process_, SIGTERM);
+  if (thread_.joinable()) set_stop_requested(true);
 }
 
 Message Worker::receive() {

@@ -1,4 +1,4 @@
-// A long-lived process that takes runs, so that a plugin that crashes costs one run.
+// A long-lived process that takes runs, so that a plugin that crashes costs one run; or a thread.
 #pragma once
 
 #include <sys/types.h>
@@ -6,6 +6,7 @@
 #include <atomic>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "bann/experiment.hpp"
 
@@ -24,7 +25,7 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  /// Starts the process if there is none.
+  /// Starts the process or thread if there is none.
   void give(std::size_t run);
   const std::optional<std::size_t>& run() const { return run_; }
   double progress() const { return run_ ? progress_->load() : 0; }
@@ -38,13 +39,14 @@ class Worker {
  private:
   void spawn();
   int reap();
-  [[noreturn]] void serve(int socket) const;
+  void serve(int socket) const;
 
   const Experiment& experiment_;
   const StudyOptions& options_;
   std::size_t threads_;
   std::atomic<double>* progress_;  // in memory that both processes see
   pid_t process_ = 0;
+  std::thread thread_;
   int socket_ = -1;
   std::optional<std::size_t> run_;
 };

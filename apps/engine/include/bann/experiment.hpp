@@ -33,9 +33,8 @@ struct PlannedRun {
   std::string key;          ///< of all that its results depend on
   double memory_bytes = 0;
 
-  operator RunSettings() const {
-    return {settings, replicate};
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator RunSettings() const { return {settings, replicate}; }
 };
 
 /// An experiment file, read and validated: whatever is wrong with it throws InputError here.
@@ -87,6 +86,12 @@ struct StudyOptions {
   std::function<void(const Progress&)> on_progress;  ///< called several times a second
   /// For processes that share a study: the next of 0, 1, 2, … that no other has been given.
   std::function<std::size_t()> claim;
+  /// Runs on threads, with no fork and no signal handler. A plugin that crashes then ends the
+  /// caller too, and a stop reaches all the sampling in the process.
+  bool in_process = false;
+  /// Asked several times a second. True stops the study cleanly, so that it can go on later. Every
+  /// callback is made on the caller's thread.
+  std::function<bool()> should_stop;
 };
 
 struct WorkDone {
@@ -98,7 +103,8 @@ struct WorkDone {
 
 /// work_on_study(), then gather_study().
 Study run_study(const Experiment& experiment, const StudyOptions& options);
-/// Runs what the folder still lacks, in worker processes. Handles SIGINT and SIGTERM meanwhile.
+/// Runs what the folder still lacks. Unless `in_process` is set, it does so in worker processes,
+/// and handles SIGINT and SIGTERM meanwhile.
 WorkDone work_on_study(const Experiment& experiment, const StudyOptions& options);
 /// What StudyOptions::fresh does: removes the runs and tables that bann wrote for this experiment.
 void clear_study(const Experiment& experiment, const std::string& directory);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 #include <vector>
 
 #include "bann/frame.hpp"
@@ -27,8 +26,7 @@ struct Forecast {
 };
 
 struct Forecasts {
-  std::vector<Forecast> rows;        ///< those that could be predicted, in order
-  std::vector<std::string> lacking;  ///< the inputs that the others lack
+  std::vector<Forecast> rows;  ///< those that could be predicted, in order
   bool has_mean = true;
 };
 

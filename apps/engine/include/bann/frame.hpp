@@ -13,12 +13,13 @@
 
 namespace bann {
 
-/// The keys of `[data]`, of its `split`, of an entry in `transform` and of a `[[data.join]]`.
-/// Any other key of the first and the last is an option of the source.
-std::vector<Option> data_options();
-std::vector<Option> split_options();
-std::vector<Option> transform_options();
-std::vector<Option> join_options();
+/// Data for a call that takes files and no experiment.
+struct DataFiles {
+  std::vector<std::string> paths;  ///< the first, then one for each join; "-" is standard input
+  /// data.KEY=VALUE for the first file, and data.join.KEY=VALUE for the others. With no value, it
+  /// removes the key.
+  std::vector<std::string> settings;
+};
 
 struct Frame {
   static constexpr std::size_t none = ~std::size_t{0};
@@ -29,6 +30,7 @@ struct Frame {
     std::vector<std::uint32_t> rows;
     std::vector<std::uint32_t> lines;
     Value judged;          ///< see DataTable
+    TimeStep step;         ///< the usual one between its own rows
     std::size_t size = 0;  ///< its rows, whatever the frame keeps of them
     /// The rows of `split.test_file`, if there is one, are numbered on from those.
     std::string test_name;
@@ -55,7 +57,9 @@ struct Frame {
   std::vector<double> truth;
 
   std::size_t size() const { return sources.front().rows.size(); }
+  bool is_series() const { return !times.empty() || ordered; }
   std::vector<std::string> names() const;
+  std::string numeric_names() const;  ///< the columns of numbers, for a message
   /// The column of that name, or else of that name in another case or spacing, or else `none`.
   /// Throws InputError if several have it.
   std::size_t find(std::string_view name) const;

@@ -1,4 +1,4 @@
-// What `bann init` proposes for a table.
+// The inputs and the transform that are proposed for a table.
 #pragma once
 
 #include <cstddef>
@@ -9,9 +9,9 @@
 #include "bann/dataset.hpp"
 #include "bann/frame.hpp"
 
-namespace bann::app {
+namespace bann {
 
-struct Proposal {
+struct InputChoice {
   struct Input {
     std::string name;
     double information = 0;  ///< in nats; 0 if it was not chosen by that
@@ -22,7 +22,7 @@ struct Proposal {
 };
 
 /// Looks at these rows alone, except to see that a log is defined on the others.
-Proposal propose(const Frame& frame, std::size_t target, std::int64_t lead,
-                 const std::vector<std::size_t>& rows);
+InputChoice choose_inputs(const Frame& frame, std::size_t target, std::int64_t lead,
+                          const std::vector<std::size_t>& rows);
 
-}  // namespace bann::app
+}  // namespace bann
