@@ -4,8 +4,6 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "bann/registry.hpp"
-
 namespace bann {
 namespace {
 
@@ -71,12 +69,11 @@ Start initialise(RunSettings run, Target target) {
   return start;
 }
 
-Chain::Chain(RunSettings run, Target target, std::size_t index,
+Chain::Chain(RunSettings run, const Target& target, std::size_t index,
              const std::vector<std::vector<double>>& starts,
              const std::vector<std::vector<double>>& modes)
     : plan_(ChainPlan::of(run.settings)),
-      target_(std::move(target)),
-      sampler_(target_.registry().create<Sampler>(run.settings["sampler"], target_)),
+      driver_(run.settings["sampler"], target),
       point_(target_.point_at(starts[index % starts.size()])),
       rng_(stream_of(run, index, "sample")),
       draw_rng_(stream_of(run, index, "variances")),
@@ -94,8 +91,8 @@ Chain::Chain(RunSettings run, Target target, std::size_t index,
     annealing_ = target_.registry().create<Annealing>(run.settings["annealing"], {plan_.warmup});
     cool(annealing_->temperature(0));
   }
-  sampler_->know_modes(modes);
-  begin(*sampler_, target_, point_, plan_.warmup, rng_);
+  driver_.sampler().know_modes(modes);
+  driver_.start(point_, plan_.warmup, rng_);
 }
 
 void Chain::cool(double temperature) {
@@ -109,21 +106,17 @@ void Chain::cool(double temperature) {
 }
 
 bool Chain::iterate() {
-  if (warming_ && sampler_->warmed_up(iteration_, plan_.warmup)) {
-    warming_ = false;
-    warmup_ = iteration_;
-  }
+  const bool warming = !driver_.warm();
   if (annealing_) {
-    cool(warming_ && iteration_ < plan_.warmup ? annealing_->temperature(iteration_) : 1);
+    cool(warming && iteration_ < plan_.warmup ? annealing_->temperature(iteration_) : 1);
   }
-  const Transition transition = advance(*sampler_, target_, point_, rng_);
-  if (warming_) sampler_->adapt(point_, transition, {iteration_, plan_.warmup}, rng_);
+  const Transition transition = driver_.iterate(point_, rng_);
   if (iteration_ % trace_stride_ == 0) trace();
   ++iteration_;
-  if (warming_) return false;
+  if (warming) return false;
   acceptance_ += transition.acceptance;
   diverged_ = diverged_ || transition.divergent;
-  if ((iteration_ - warmup_) % plan_.thin != 0) return false;
+  if ((iteration_ - driver_.adapted()) % plan_.thin != 0) return false;
   keep();
   return true;
 }
@@ -137,15 +130,15 @@ bool Chain::warm_together(std::span<const std::unique_ptr<Chain>> chains,
     Chain& chain = *chains[index];
     if (chain.iterate())
       throw std::logic_error("a sampler that steps together ended its warm-up early");
-    shared[index] = chain.sampler_->share(chain.point_);
+    shared[index] = chain.sampler().share(chain.point_);
   });
-  for (const auto& chain : chains) chain->sampler_->adapt_together(shared, warmup);
+  for (const auto& chain : chains) chain->driver_.sampler().adapt_together(shared, warmup);
   return true;
 }
 
 /// The point with its variances drawn, and its densities given them, untempered.
 const Point& Chain::reported(Rng& rng) {
-  if (sampler_->changes_model()) return point_;
+  if (sampler().changes_model()) return point_;
   reported_ = point_;
   reported_.misfit_gradient.clear();
   if (target_.integrated()) target_.draw_variances(reported_, rng);
@@ -196,7 +189,7 @@ void Chain::keep() {
   std::size_t constrained = 0;
   for (const Group& group : target_.layout().constrained) constrained += group.size();
   const std::span<double> rest(out, row_.end());
-  sampler_->statistics(rest.first(rest.size() - constrained));
+  sampler().statistics(rest.first(rest.size() - constrained));
   target_.model().constrain(target_.model_parameters(point.position), rest.last(constrained));
   acceptance_ = 0;
   diverged_ = false;
@@ -204,17 +197,16 @@ void Chain::keep() {
 }
 
 double Chain::progress(std::size_t goal) const {
-  const std::size_t warmed = warming_ ? std::min(iteration_, plan_.warmup) : plan_.warmup;
+  const std::size_t warmed = driver_.warm() ? plan_.warmup : std::min(iteration_, plan_.warmup);
   return static_cast<double>(warmed + (draws_ * plan_.thin)) /
          static_cast<double>(plan_.warmup + (goal * plan_.thin));
 }
 
-ChainRecord Chain::record() const { return {trace_, warmup_, sampler_->results()}; }
+ChainRecord Chain::record() const { return {trace_, driver_.adapted(), sampler().results()}; }
 
 void Chain::state(Archive& archive) {
-  archive(target_, *sampler_, point_, rng_, draw_rng_, trace_rng_, warming_, iteration_, warmup_,
-          draws_, acceptance_, diverged_, trace_stride_, trace_.count, trace_.values,
-          target_.counts());
+  archive(driver_, point_, rng_, draw_rng_, trace_rng_, iteration_, draws_, acceptance_, diverged_,
+          trace_stride_, trace_.count, trace_.values, target_.counts());
 }
 
 }  // namespace bann

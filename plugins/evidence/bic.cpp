@@ -11,6 +11,7 @@
 #include "bann/evidence.hpp"
 #include "bann/plugin.hpp"
 #include "bann/support/convergence.hpp"
+#include "bann/support/series.hpp"
 #include "bann/support/statistics.hpp"
 
 namespace {
@@ -29,16 +30,8 @@ Findings distribution(std::vector<double> values) {
                  support::sorted_quantile(values, 0.975), values.back()}}});
 
   constexpr std::size_t bins = 30;
-  const double width = (values.back() - values.front()) / bins;
-  if (!(width > 0 && std::isfinite(width))) return findings;
-  Series bars{.mark = Series::Mark::bars, .y = std::vector<double>(bins)};
-  for (std::size_t i = 0; i < bins; ++i) {
-    bars.x.push_back(values.front() + ((static_cast<double>(i) + 0.5) * width));
-  }
-  for (const double value : values) {
-    const auto bin = static_cast<std::size_t>((value - values.front()) / width);
-    bars.y[std::min(bin, bins - 1)] += 1 / (width * static_cast<double>(values.size()));
-  }
+  const Series bars = support::histogram(values, values.front(), values.back(), bins);
+  if (bars.x.empty()) return findings;
   findings.figures.push_back(
       {.name = "bic",
        .title = "−½BIC over the draws",

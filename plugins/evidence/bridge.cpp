@@ -19,6 +19,12 @@ using namespace bann;
 using std::size_t;
 using support::Matrix;
 
+constexpr size_t reference_draws = 4;  // for each of the chain's: they are independent, and cheap
+// Below these the error is itself unsure, as it rests on a few draws.
+constexpr double least_overlap = 0.2;
+constexpr double least_shared_draws = 30;
+constexpr double most_unconfirmed = 0.05;  // a share of the mass, and so nats
+
 /// A density on one symmetric copy of the space, which stands for all the copies.
 struct Reference {
   support::Alignment cell;
@@ -61,7 +67,7 @@ support::Basin score(const Run& run, std::span<const Reference> references, size
     }
   }
   const Reference& own = references[chain];
-  while (basin.at_reference.size() < 4 * scored) {
+  while (basin.at_reference.size() < reference_draws * scored) {
     point.position = own.density.draw(rng);
     const bool inside = own.cell.in_cell(point.position);
     if (inside) target.evaluate(point);
@@ -95,13 +101,13 @@ class Bridge : public EvidenceEstimator {
       faults.emplace_back("a node that is not odd can have a mirror image, which is not counted");
     }
     if (run.positions.count < needed) faults.push_back(too_few);
-    if (!(bridged.overlap >= 0.2 && bridged.shared_draws >= 30)) {
+    if (!(bridged.overlap >= least_overlap && bridged.shared_draws >= least_shared_draws)) {
       faults.push_back(fmt::format(
           "the fitted density and the posterior overlap too little ({:.2g}, in {:.0f} independent "
           "draws): a node may be surplus, or the chains too short",
           bridged.overlap, bridged.shared_draws));
     }
-    if (!(bridged.unconfirmed < 0.05)) {
+    if (!(bridged.unconfirmed < most_unconfirmed)) {
       faults.emplace_back("one chain's value is matched by no other's, so there may be more modes");
     }
     return support::judged(

@@ -6,12 +6,14 @@
 // other estimators.
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 #include "bann/evidence.hpp"
 #include "bann/plugin.hpp"
 #include "bann/support/alignment.hpp"
 #include "bann/support/curvature.hpp"
+#include "bann/support/optimise.hpp"
 #include "bann/support/statistics.hpp"
 
 namespace {
@@ -22,29 +24,27 @@ using support::Matrix;
 
 constexpr double two_pi = 2 * std::numbers::pi;
 
-/// Damped Gauss–Newton steps, with the variances held.
+/// With the variances held.
 void maximise(Target& target, Point& point) {
-  target.evaluate_with_gradient(point);
-  support::Cholesky factor;
-  double damping = 1e-6;
-  for (int iteration = 0; iteration < 50; ++iteration) {
-    const Matrix curvature = support::curvature(target, point);
-    Point next = point;
-    for (; !(next.log_density > point.log_density); damping *= 5) {
-      if (damping > 1e6) return;
-      Matrix damped = curvature;
-      for (size_t i = 0; i < damped.rows; ++i) damped(i, i) += damping * (1 + damped(i, i));
-      if (!factor.factor(damped)) continue;
-      std::vector<double> step = point.gradient;
-      factor.solve(step);
-      next.position = point.position;
-      support::add_scaled(1, step, next.position);
-      target.evaluate_with_gradient(next);
-    }
-    damping = std::max(damping / 25, 1e-12);
-    std::swap(point, next);
-    if (point.log_density - next.log_density < 1e-4) return;
-  }
+  constexpr double first_damping = 1e-9;  // next to none, since it starts near the mode
+  constexpr double least_gain = 1e-4;     // nats
+  int steps_left = 50;
+  const auto objective = [&](std::span<const double> position, std::span<double> gradient) {
+    point.position.assign(position.begin(), position.end());
+    gradient.empty() ? target.evaluate(point) : target.evaluate_with_gradient(point);
+    std::ranges::transform(point.gradient, gradient.begin(), std::negate());
+    return -point.log_density;
+  };
+  const auto curvature = [&](auto /*position*/) { return support::curvature(target, point); };
+  double before = INFINITY;
+  const auto monitor = [&](const support::Iterate& at) {
+    const double gain = std::exchange(before, at.value) - at.value;
+    return --steps_left > 0 && gain >= least_gain;
+  };
+  objective(
+      support::minimise_levenberg(objective, curvature, point.position, first_damping, monitor)
+          .position,
+      {});
 }
 
 /// Re-estimates the variances. Returns the log evidence that the ones before gave, or NaN.
@@ -86,11 +86,13 @@ double re_estimate(Target& target, Point& point) {
 }
 
 double approximate_from(Target& target, Point point) {
+  constexpr int most_rounds = 30;   // a surplus node's variance can shrink for ever
+  constexpr double settled = 1e-3;  // nats: far below the approximation's own error
   double log_evidence = NAN;
-  for (int round = 0; round < 30; ++round) {
+  for (int round = 0; round < most_rounds; ++round) {
     maximise(target, point);
     const double before = std::exchange(log_evidence, re_estimate(target, point));
-    if (std::isnan(log_evidence) || std::abs(log_evidence - before) < 1e-3) break;
+    if (std::isnan(log_evidence) || std::abs(log_evidence - before) < settled) break;
   }
   return log_evidence;
 }

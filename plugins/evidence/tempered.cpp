@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bann/driver.hpp"
 #include "bann/evidence.hpp"
 #include "bann/plugin.hpp"
 #include "bann/support/bridge.hpp"
@@ -22,33 +23,18 @@ using support::LogMass;
 using Records = std::vector<ChainRecord>;
 
 /// A chain of a tempering sampler, run for its results alone.
-class SideChain {
- public:
-  SideChain(const Run& run, const Value& settings, size_t warmup, Rng& rng)
-      : target_(run.target),
-        sampler_(target_.registry().create<Sampler>(settings, target_)),
-        point_(run.point(rng.below(run.positions.total()), target_)),
-        warmup_(warmup),
-        rng_(rng.split()) {
-    begin(*sampler_, target_, point_, warmup, rng_);
+struct SideChain {
+  SideChain(const Run& run, const Value& settings, size_t warmup, Rng& parent)
+      : driver(settings, run.target),
+        point(run.point(parent.below(run.positions.total()), run.target)),
+        rng(parent.split()) {
+    driver.start(point, warmup, rng);
   }
+  ChainRecord record() const { return {.results = driver.sampler().results()}; }
 
-  bool warm() const { return sampler_->warmed_up(steps_, warmup_); }
-  void step() {
-    const bool adapting = !warm();
-    const Transition transition = advance(*sampler_, target_, point_, rng_);
-    if (adapting) sampler_->adapt(point_, transition, {steps_, warmup_}, rng_);
-    ++steps_;
-  }
-  ChainRecord record() const { return {.results = sampler_->results()}; }
-
- private:
-  Target target_;
-  std::unique_ptr<Sampler> sampler_;
-  Point point_;
-  size_t warmup_;
-  size_t steps_ = 0;
-  Rng rng_;
+  Driver driver;
+  Point point;
+  Rng rng;
 };
 
 class Tempered : public EvidenceEstimator {
@@ -85,6 +71,11 @@ class Tempered : public EvidenceEstimator {
   virtual LogMass pool(const Records& records, std::vector<std::string>& faults) const = 0;
 
   bool spent(const Run& run) const { return run.target.counts().evaluations >= limit_; }
+  /// False if the evaluations run out first.
+  bool warm_up(SideChain& side, const Run& run) const {
+    while (!side.driver.warm() && !spent(run)) side.driver.iterate(side.point, side.rng);
+    return side.driver.warm();
+  }
   bool settled(const Records& records) const {
     std::vector<std::string> faults;
     return pool(records, faults).error <= tolerance_ && faults.empty();
@@ -102,7 +93,8 @@ class Tempered : public EvidenceEstimator {
   static bool misses_best_fit(const Run& run, const Records& records) {
     const std::vector<double> misfits = run.statistics.column("misfit");
     const size_t count = run.statistics.count;
-    if (count < 20 || !run.target.layout().has_outputs) return false;
+    constexpr size_t least_draws = 20;  // for a mean and a deviation
+    if (count < least_draws || !run.target.layout().has_outputs) return false;
     double bound = INFINITY;
     for (size_t first = 0; first < misfits.size(); first += count) {
       const auto chain = std::span(misfits).subspan(first, count);
@@ -126,25 +118,25 @@ class SteppingStone : public Tempered {
   Records sample(const Run& run, Rng& rng) override {
     constexpr size_t chains = 2;
     constexpr size_t probes = 20;
+    constexpr size_t least_warmup = 100;  // spaces the rungs a few times
+    constexpr size_t most_warmup = 3000;
+    constexpr size_t check_every = 500;  // iterations; the error is trusted from the second check
     // A short trial finds what an iteration costs, so that warm-up takes a third of the cap.
     const std::uint64_t before = run.target.counts().evaluations;
     SideChain probe(run, settings_, probes, rng);
-    while (!probe.warm() && !spent(run)) probe.step();
+    warm_up(probe, run);
     const std::uint64_t cost = 1 + ((run.target.counts().evaluations - before) / probes);
-    const size_t warmup = std::clamp<size_t>(cap_ / (3 * chains * cost), 100, 3000);
+    const size_t warmup = std::clamp<size_t>(cap_ / (3 * chains * cost), least_warmup, most_warmup);
 
-    std::vector<std::unique_ptr<SideChain>> sides(chains);
-    for (auto& side : sides) {
-      side = std::make_unique<SideChain>(run, settings_, warmup, rng);
-      while (!side->warm() && !spent(run)) side->step();
-    }
+    std::vector<SideChain> sides;
+    while (sides.size() < chains) warm_up(sides.emplace_back(run, settings_, warmup, rng), run);
     Records records;
     for (size_t steps = 1; !spent(run); ++steps) {
-      for (auto& side : sides) side->step();
-      if (steps % 500 > 0 && !spent(run)) continue;
+      for (auto& side : sides) side.driver.iterate(side.point, side.rng);
+      if (steps % check_every > 0 && !spent(run)) continue;
       records.clear();
-      for (const auto& side : sides) records.push_back(side->record());
-      if (steps >= 1000 && settled(records)) break;
+      for (const auto& side : sides) records.push_back(side.record());
+      if (steps >= 2 * check_every && settled(records)) break;
     }
     return records;
   }
@@ -169,36 +161,27 @@ class SteppingStone : public Tempered {
       }
       return total;
     };
-    constexpr size_t runs = 8;
-    std::vector<double> left_out;
-    for (size_t run = 0; run < runs && counts.size() >= runs; ++run) {
-      left_out.push_back(without(run * counts.size() / runs, (run + 1) * counts.size() / runs));
-    }
-    return {without(0, 0), support::jackknife_error(left_out)};
+    constexpr size_t runs = 8;  // of at least two batches each, once the sampler has 16
+    return support::jackknife(counts.size(), runs, without);
   }
 
   LogMass pool(const Records& records, std::vector<std::string>& faults) const override {
     std::vector<LogMass> chains;
-    std::vector<double> values;
-    double squares = 0;
+    constexpr double trips_needed = 10;  // with fewer, a rare mode may never have been reached
     double fewest_trips = INFINITY;
     for (const ChainRecord& record : records) {
       chains.push_back(of_chain(record));
-      values.push_back(chains.back().value);
-      squares += std::pow(chains.back().error, 2);
       fewest_trips = std::min(fewest_trips, record.result("round_trips")[0]);
     }
-    if (fewest_trips < 10) {
-      faults.push_back(fmt::format("a chain made {} round trips, and 10 are needed: {}",
-                                   fewest_trips, remedy()));
+    if (fewest_trips < trips_needed) {
+      faults.push_back(fmt::format("a chain made {} round trips, and {} are needed: {}",
+                                   fewest_trips, trips_needed, remedy()));
     }
     const auto [lowest, highest] = std::ranges::minmax(chains, {}, &LogMass::value);
     if (support::exceeds(highest, lowest)) {
       faults.push_back(fmt::format("chains disagree by {:.1f} nats", highest.value - lowest.value));
     }
-    const double within = std::sqrt(squares) / static_cast<double>(values.size());
-    const double between = values.size() > 1 ? support::pool_repeats(values).error : 0;
-    return {support::mean(values), std::max(within, between)};
+    return support::average_chains(chains);
   }
 };
 
@@ -211,11 +194,11 @@ class ParticleEstimate : public Tempered {
 
  private:
   Records sample(const Run& run, Rng& rng) override {
+    constexpr size_t least_repeats = 8;  // fewer could agree by chance, and stop it early
     Records records;
-    while (!spent(run) && (records.size() < 8 || !settled(records))) {
+    while (!spent(run) && (records.size() < least_repeats || !settled(records))) {
       SideChain side(run, settings_, 0, rng);
-      while (!side.warm() && !spent(run)) side.step();
-      if (side.warm()) records.push_back(side.record());
+      if (warm_up(side, run)) records.push_back(side.record());
     }
     return records;
   }
@@ -233,7 +216,8 @@ class ParticleEstimate : public Tempered {
     if (values.size() > 1 && support::variance(values) > 1) {
       faults.emplace_back("repeats differ by more than a nat, so their weights are heavy-tailed");
     }
-    if (support::mean(correlations) > 0.8) {
+    constexpr double hardly_moved = 0.8;  // most of the likelihoods' variance outlasts the moves
+    if (support::mean(correlations) > hardly_moved) {
       faults.emplace_back("at some levels the particles hardly moved");
     }
     return support::pool_repeats(values);

@@ -30,9 +30,6 @@ class ShuffledComplexEvolution : public support::MultiStart {
       throw Refusal("sce-ua fits a model's outputs, and " + target.model_name() +
                     " has none: try the initialiser 'prior'");
     }
-    for (const OwnParameter& own : target.prior().parameters()) {
-      hyperparameters_.push_back(own.initial);
-    }
   }
 
  private:
@@ -134,7 +131,9 @@ class ShuffledComplexEvolution : public support::MultiStart {
   Member first_member(Rng& rng) {
     const Layout& layout = target().layout();
     const double range = options().real("range");
-    for (int attempt = 0; attempt < 1000; ++attempt) {
+    constexpr int box_attempts = 10;  // then it draws from the prior, which can exclude the box
+    constexpr int most_attempts = 1000;
+    for (int attempt = 0; attempt < most_attempts; ++attempt) {
       std::vector<double> parameters(size_);
       for (std::size_t i = 0; i < size_; ++i) {
         double lower = layout.lower.empty() ? -INFINITY : layout.lower[i];
@@ -143,7 +142,7 @@ class ShuffledComplexEvolution : public support::MultiStart {
         if (!std::isfinite(upper)) upper = lower + (2 * range);
         parameters[i] = rng.uniform(lower, upper);
       }
-      if (attempt >= 10 && target().prior().proper()) {  // a narrow prior can exclude the box
+      if (attempt >= box_attempts && target().prior().proper()) {
         parameters = target().draw_from_prior(rng).position;
         parameters.resize(size_);
       }
@@ -155,19 +154,11 @@ class ShuffledComplexEvolution : public support::MultiStart {
 
   Member evaluated(std::vector<double> parameters) {
     ++evaluations_;
-    const Layout& layout = target().layout();
-    for (std::size_t i = 0; i < layout.lower.size(); ++i) {
-      if (parameters[i] < layout.lower[i] || parameters[i] > layout.upper[i]) return {};
-    }
-    if (!std::isfinite(target().prior().log_density(parameters, hyperparameters_, {}, {}))) {
-      return {};
-    }
     const double error = squared_error(parameters);
-    return {std::move(parameters), std::isfinite(error) ? error : INFINITY};
+    return {std::move(parameters), error};
   }
 
   std::size_t size_;
-  std::vector<double> hyperparameters_;
   std::uint64_t evaluations_ = 0;
 };
 

@@ -16,6 +16,13 @@ namespace {
 using namespace bann;
 using support::Matrix;
 
+/// In nats, and nats a parameter: many times what the log likelihood varies by at equilibrium.
+constexpr double long_climb = 20;
+constexpr double long_climb_each = 10;
+/// Records between factorisations, or twice the parameters if that is more: the O(d³) cost is then
+/// shared among O(d²) iterations.
+constexpr std::size_t least_records = 20;
+
 class AdaptiveMetropolis : public Sampler {
  public:
   AdaptiveMetropolis(const Options& options, Target& target)
@@ -27,8 +34,8 @@ class AdaptiveMetropolis : public Sampler {
         keeps_adapting_(options.flag("adapt_after_warmup")),
         cools_(options.flag("cool_proposal")),
         integrated_(options.text("variances") == "integrated"),
-        record_every_(1 + (dimension_ / 8)),
-        factor_every_(record_every_ * std::max<std::size_t>(20, 2 * dimension_)),
+        record_every_(support::recording_interval(dimension_)),
+        factor_every_(record_every_ * std::max(least_records, 2 * dimension_)),
         jump_(dimension_),
         tuner_{support::optimal_scale(dimension_), options.real("target_acceptance")} {
     if (integrated_ && options.count("held_period") > 0) {
@@ -87,7 +94,7 @@ class AdaptiveMetropolis : public Sampler {
     if (population.size() > 1) {
       shape_.factor(support::shrunk_covariance(support::moments_of(population)));
     }
-    if (tunes_scale_ && tally_.steps > 0) tuner_.update_batch(tally_.rate());
+    if (tunes_scale_) tally_.correct(tuner_);
     tally_ = {};
     cooling_ = 1;
     // A population's members are not one chain: there is no history to learn or variance to hold.
@@ -125,7 +132,7 @@ class AdaptiveMetropolis : public Sampler {
   }
 
  private:
-  double scale() const { return tuner_.scale * cooling_; }
+  double scale() const { return tuner_.step_size * cooling_; }
 
   /// Wide variances flatten the posterior, so that the chain can leave its start (§4.2.3.5).
   void hold_variances(Point& point) const {
@@ -160,23 +167,21 @@ class AdaptiveMetropolis : public Sampler {
     if (beta < 1 && first_beta_ > 0 && beta > 0) {
       cooling_ = std::sqrt(first_beta_ / beta);
     } else {
-      if (tunes_scale_) tuner_.scale *= cooling_;  // a tuned scale must not jump
+      if (tunes_scale_) tuner_.step_size *= cooling_;  // a tuned scale must not jump
       cooling_ = 1;
     }
   }
 
-  /// Neighbouring states of a random walk are nearly equal, so recording one in every few loses
-  /// nothing, and the O(d³) factorisation is shared among O(d²) iterations.
   void learn(const Point& point) {
     if (++learnt_ % record_every_ == 0) history_.add(point.position);
     if (learnt_ < initial_period_) return;
     if (learnt_ == initial_period_) {
       // Step 2f resets c. What tuning has found so far passes into Σ₀.
-      const double ratio = tuner_.scale / support::optimal_scale(dimension_);
+      const double ratio = tuner_.step_size / support::optimal_scale(dimension_);
       for (double& value : earlier_.values) value *= ratio * ratio;
       shape_.factor(earlier_);
       earlier_weight_ = forgets_ ? 1 + static_cast<double>(history_.count()) : 0;
-      tuner_.scale = support::optimal_scale(dimension_);
+      tuner_.step_size = support::optimal_scale(dimension_);
     }
     if (learnt_ != window_end_ && learnt_ % factor_every_ != 0) return;
 
@@ -192,9 +197,9 @@ class AdaptiveMetropolis : public Sampler {
     window_start_.variances = point.variances;
     const double climb =
         point.log_likelihood - target_.log_likelihood_at(window_start_, target_.beta());
-    if (climb > 20 + (10 * static_cast<double>(dimension_))) {
+    if (climb > long_climb + (long_climb_each * static_cast<double>(dimension_))) {
       estimate = support::diagonal_covariance(probed);
-      tuner_.scale = support::optimal_scale(dimension_);
+      tuner_.step_size = support::optimal_scale(dimension_);
     }
     for (std::size_t i = 0; i < dimension_; ++i) {
       estimate(i, i) = std::max(estimate(i, i), probed[i] * probed[i] / 4);
@@ -246,7 +251,7 @@ class AdaptiveMetropolis : public Sampler {
   Matrix earlier_;
   double earlier_weight_ = 0;
   support::Cholesky shape_;
-  support::ScaleTuner tuner_;
+  support::StepSizeTuner tuner_;
   double first_beta_ = 1;
   double cooling_ = 1;
   support::AcceptanceTally tally_;

@@ -11,6 +11,7 @@
 #include <optional>
 #include <vector>
 
+#include "bann/driver.hpp"
 #include "bann/initialiser.hpp"
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
@@ -29,7 +30,7 @@ struct Candidate {
 };
 
 /// A candidate as a problem of its own.
-struct Part {
+struct Submodel {
   Target target;
   std::vector<std::size_t> places;  ///< of its coordinates in the largest network
 
@@ -54,7 +55,7 @@ Rows with_inputs(const Rows& rows, const std::vector<std::size_t>& inputs) {
   return kept;
 }
 
-Part part_for(const Candidate& candidate, const Target& whole) {
+Submodel submodel_of(const Candidate& candidate, const Target& whole) {
   std::vector<std::size_t> inputs;
   auto data = std::make_shared<Dataset>();
   for (std::size_t k = 0; k < candidate.has_input.size(); ++k) {
@@ -70,7 +71,7 @@ Part part_for(const Candidate& candidate, const Target& whole) {
 
   std::vector<std::size_t> nodes(candidate.nodes);
   std::iota(nodes.begin(), nodes.end(), 0);
-  Part part{support::with_nodes(whole, candidate.nodes).with_data(data)};
+  Submodel part{support::with_nodes(whole, candidate.nodes).with_data(data)};
   part.places = support::embedding(part.target, whole, nodes, inputs);
   return part;
 }
@@ -104,32 +105,32 @@ class BicSearch : public Sampler {
 
   Transition step(Point& point, Rng& rng) override {
     if (++done_ <= steps_) return search(rng);
-    if (!sampler_) begin_sampling(rng);
-
-    best_->target.set_beta(target_.beta());
-    best_->target.refresh(best_point_);
-    const Transition transition = advance(*sampler_, best_->target, best_point_, rng);
-    if (const std::size_t made = done_ - steps_; !warm_) {
-      sampler_->adapt(best_point_, transition, {made - 1, warmup_}, rng);
-      warm_ = sampler_->warmed_up(made, warmup_);
+    if (!driver_) {
+      starting_rng_ = rng.split();
+      start_sampler();
     }
+    driver_->target().set_beta(target_.beta());
+    driver_->target().refresh(best_point_);
+    const Transition transition = driver_->iterate(best_point_, rng);
     report(point, rng);
     return transition;
   }
 
-  bool warmed_up(std::size_t /*done*/, std::size_t /*planned*/) const override { return warm_; }
-  bool extensible() const override { return !sampler_ || sampler_->extensible(); }
+  bool warmed_up(std::size_t /*done*/, std::size_t /*planned*/) const override {
+    return driver_ && driver_->warm();
+  }
+  bool extensible() const override { return !driver_ || driver_->sampler().extensible(); }
   Variances variances() const override { return Variances::held; }
   bool changes_model() const override { return true; }
   std::vector<std::string> warnings() const override {
-    return sampler_ ? sampler_->warnings() : std::vector<std::string>{};
+    return driver_ ? driver_->sampler().warnings() : std::vector<std::string>{};
   }
 
   void state(Archive& archive) override {
-    archive(candidates_, current_, done_, warm_, starting_rng_);
+    archive(candidates_, current_, done_, starting_rng_);
     if (done_ <= steps_) return;
-    if (archive.restoring()) restart_sampler();
-    archive(best_point_, best_->target, *sampler_);
+    if (archive.restoring()) start_sampler();
+    archive(best_point_, *driver_);
   }
 
   /// For each model fitted: its BIC, its nodes, and 1 or 0 for each input.
@@ -166,13 +167,15 @@ class BicSearch : public Sampler {
   /// out of range. The proposal is symmetric.
   std::optional<Candidate> neighbour(Candidate next, Rng& rng) const {
     const std::vector<Node>& nodes = target_.layout().nodes;
-    if (rng.uniform() < 0.6) {
+    constexpr double input_share = 0.6;    // of proposals: there are more sets of inputs than sizes
+    constexpr double new_deviation = 0.5;  // leaves a new node unsaturated
+    if (rng.uniform() < input_share) {
       next.has_input[rng.below(next.has_input.size())] ^= 1U;
       if (std::ranges::count(next.has_input, 1) == 0) return std::nullopt;
     } else if (rng.uniform() < 0.5) {
       if (next.nodes == nodes.size()) return std::nullopt;
       const Node& added = nodes[next.nodes++];
-      for (const std::size_t i : added.incoming) next.weights[i] = 0.5 * rng.normal();
+      for (const std::size_t i : added.incoming) next.weights[i] = new_deviation * rng.normal();
     } else {
       if (next.nodes == 1) return std::nullopt;
       const Node& dropped = nodes[rng.below(next.nodes)];
@@ -188,7 +191,7 @@ class BicSearch : public Sampler {
   /// From the given weights and from random ones. The candidate keeps the best fit it has had.
   void fit(std::size_t index, const std::vector<double>& from, Rng& rng) {
     Candidate& candidate = candidates_[index];
-    Part part = part_for(candidate, target_);
+    Submodel part = submodel_of(candidate, target_);
     Value first = Value::list();
     for (const double weight : part.gather(from)) first.push(weight);
     const Value settings = Value::table()
@@ -214,19 +217,12 @@ class BicSearch : public Sampler {
     part.scatter(weights, candidate.weights);
   }
 
-  void begin_sampling(Rng& rng) {
-    starting_rng_ = rng.split();
-    restart_sampler();
-  }
-
-  void restart_sampler() {
+  void start_sampler() {
     const Candidate& best = std::ranges::min(candidates_, {}, &Candidate::bic);
-    sampler_.reset();
-    best_ = part_for(best, target_);
+    best_ = submodel_of(best, target_);
     best_point_ = best_->target.point_at(best_->gather(best.weights));
-    sampler_ = target_.registry().create<Sampler>(sampler_settings_, best_->target);
     Rng rng = starting_rng_;
-    begin(*sampler_, best_->target, best_point_, warmup_, rng);
+    driver_.emplace(sampler_settings_, best_->target).start(best_point_, warmup_, rng);
 
     const std::vector<std::string> names = target_.variance_names();
     variance_places_.clear();
@@ -237,7 +233,7 @@ class BicSearch : public Sampler {
 
   void report(Point& point, Rng& rng) {
     Point shown = best_point_;
-    if (best_->target.integrated()) best_->target.draw_variances(shown, rng);
+    if (driver_->target().integrated()) driver_->target().draw_variances(shown, rng);
     best_->scatter(shown.position, point.position);
     for (std::size_t g = 0; g < variance_places_.size(); ++g) {
       if (variance_places_[g] < point.variances.size()) {
@@ -259,11 +255,10 @@ class BicSearch : public Sampler {
 
   // Once the search is over.
   Rng starting_rng_;
-  std::optional<Part> best_;
+  std::optional<Submodel> best_;
   Point best_point_;
   std::vector<std::size_t> variance_places_;
-  std::unique_ptr<Sampler> sampler_;
-  bool warm_ = false;
+  std::optional<Driver> driver_;
 };
 
 }  // namespace

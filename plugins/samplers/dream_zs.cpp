@@ -12,7 +12,6 @@
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
 #include "bann/support/linear_algebra.hpp"
-#include "bann/support/moves.hpp"
 #include "bann/support/random_walk.hpp"
 #include "bann/support/subnetwork.hpp"
 
@@ -20,6 +19,19 @@ namespace bann {
 namespace {
 
 using Vector = std::vector<double>;
+
+// The values of Laloy and Vrugt, and of ter Braak and Vrugt.
+constexpr std::size_t first_states_each = 10;  // in the archive, for each parameter
+constexpr double jump_factor = 2.38;           // the best for a normal target
+constexpr double jump_jitter = 0.05;           // their e
+constexpr double noise_share = 1e-6;           // their ε, which makes every state reachable
+constexpr double least_snooker_factor = 1.2;
+constexpr double most_snooker_factor = 2.2;
+
+constexpr std::size_t archive_limit = 8192;  // bounds the memory and the checkpoints
+constexpr std::size_t spread_every = 50;     // additions, since measuring reads the whole archive
+constexpr double blind_share = 0.3;       // of crossover choices, so that bad luck rules none out
+constexpr double least_acceptance = 0.2;  // near the best for a random walk
 
 class DreamZs : public Sampler {
  public:
@@ -30,23 +42,23 @@ class DreamZs : public Sampler {
         snooker_(options.real("snooker")),
         unit_jump_(options.real("unit_jump")),
         keep_growing_(options.flag("keep_growing")),
-        companions_(options.count("members") - 1),
+        others_(options.count("members") - 1),
         interval_(options.count("archive_every")),
         crossovers_(options.count("crossovers")) {}
 
   void start(Point& point, std::size_t /*warmup*/, Rng& rng) override {
     archive_.clear();
-    while (archive_.size() < std::max(10 * dimension_, 4 * pairs_)) {
+    while (archive_.size() < std::max(first_states_each * dimension_, 4 * pairs_)) {
       archive_.push_back(scattered(point, rng));
     }
     measure_spread();
-    for (Point& companion : companions_) {
-      companion = point;
+    for (Point& other : others_) {
+      other = point;
       // From the prior a network would not reach the posterior, and would only spoil the archive.
       if (!target_.layout().nodes.empty()) continue;
-      companion.position = scattered(point, rng);
-      target_.evaluate(companion);
-      if (!std::isfinite(companion.log_density)) companion = point;
+      other.position = scattered(point, rng);
+      target_.evaluate(other);
+      if (!std::isfinite(other.log_density)) other = point;
     }
   }
 
@@ -70,13 +82,10 @@ class DreamZs : public Sampler {
   }
 
   void state(Archive& archive) override {
-    archive(companions_, archive_, spread_, interval_, generation_, crossovers_, tuner_, last_,
-            warm_);
+    archive(others_, archive_, spread_, interval_, generation_, crossovers_, tuner_, last_, warm_);
   }
 
  private:
-  static constexpr std::size_t archive_limit = 8192;
-
   /// The record of one crossover probability, which is chosen in proportion to its mean jump.
   struct Crossover {
     double uses = 0;
@@ -113,15 +122,17 @@ class DreamZs : public Sampler {
     }
     if (subspace.empty()) subspace.push_back(rng.below(dimension_));
 
-    const double gamma = unit ? 1 : tuner_.scale * 2.38 / std::sqrt(2.0 * pairs * subspace.size());
+    const double gamma =
+        unit ? 1 : tuner_.step_size * jump_factor / std::sqrt(2.0 * pairs * subspace.size());
     const std::vector<std::size_t> rows = choose_rows(2 * pairs, rng);
     for (const std::size_t i : subspace) {
       double difference = 0;
       for (std::size_t k = 0; k < pairs; ++k) {
         difference += archive_[rows[k]][i] - archive_[rows[pairs + k]][i];
       }
-      const double stretch = rng.uniform(0.95, 1.05);
-      proposal_.position[i] += (stretch * gamma * difference) + (1e-6 * spread_[i] * rng.normal());
+      const double stretch = rng.uniform(1 - jump_jitter, 1 + jump_jitter);
+      proposal_.position[i] +=
+          (stretch * gamma * difference) + (noise_share * spread_[i] * rng.normal());
     }
     return 0;
   }
@@ -136,7 +147,8 @@ class DreamZs : public Sampler {
     if (squared_length == 0) return -std::numeric_limits<double>::infinity();
     const double projection =
         support::dot(archive_[rows[1]], line) - support::dot(archive_[rows[2]], line);
-    const double factor = rng.uniform(1.2, 2.2) * projection / squared_length;
+    const double factor =
+        rng.uniform(least_snooker_factor, most_snooker_factor) * projection / squared_length;
     support::add_scaled(factor, line, proposal_.position);
     return (dimension_ - 1.0) * std::log(std::abs(1 + factor));
   }
@@ -151,15 +163,14 @@ class DreamZs : public Sampler {
   }
 
   std::ptrdiff_t choose_crossover(Rng& rng) const {
-    const auto merit = [](const Crossover& c) { return c.jumps / std::max(c.uses, 1.0); };
+    const auto mean_jump = [](const Crossover& c) { return c.jumps / std::max(c.uses, 1.0); };
     double total = 0;
-    for (const Crossover& crossover : crossovers_) total += merit(crossover);
-    // Some choices are blind, so that an unlucky start does not rule a value out.
-    if (total == 0 || rng.uniform() < 0.3) return rng.below(crossovers_.size());
+    for (const Crossover& crossover : crossovers_) total += mean_jump(crossover);
+    if (total == 0 || rng.uniform() < blind_share) return rng.below(crossovers_.size());
     double rest = total * rng.uniform();
     std::size_t k = 0;
     for (; k + 1 < crossovers_.size(); ++k) {
-      rest -= merit(crossovers_[k]);
+      rest -= mean_jump(crossovers_[k]);
       if (rest < 0) break;
     }
     return k;
@@ -170,25 +181,25 @@ class DreamZs : public Sampler {
     crossovers_[last_.crossover].uses += 1;
     if (std::isfinite(last_.jump)) crossovers_[last_.crossover].jumps += last_.jump;
     tuner_.update(last_.acceptance);
-    tuner_.scale = std::min(tuner_.scale, 1.0);
+    tuner_.step_size = std::min(tuner_.step_size, 1.0);
   }
 
   /// Moves the other members, and now and then archives them all.
   void grow(const Point& point, bool learning, Rng& rng) {
-    for (Point& companion : companions_) {
-      target_.refresh(companion);
-      move(companion, rng);
+    for (Point& other : others_) {
+      target_.refresh(other);
+      move(other, rng);
       if (learning) learn();
-      if (!target_.integrated()) target_.draw_variances(companion, rng);
+      if (!target_.integrated()) target_.draw_variances(other, rng);
     }
     if (++generation_ % interval_ != 0) return;
     archive_.push_back(point.position);
-    for (const Point& companion : companions_) archive_.push_back(companion.position);
-    if (archive_.size() >= std::max(archive_limit, 20 * dimension_)) {
+    for (const Point& other : others_) archive_.push_back(other.position);
+    if (archive_.size() >= std::max(archive_limit, 2 * first_states_each * dimension_)) {
       std::erase_if(archive_, [&](const Vector& /*row*/) { return rng.uniform() < 0.5; });
       interval_ *= 2;
     }
-    if (learning && generation_ % (50 * interval_) == 0) measure_spread();
+    if (learning && generation_ % (spread_every * interval_) == 0) measure_spread();
   }
 
   /// A draw from the prior, given the point's variances: a vague hyperprior's own are absurd.
@@ -223,13 +234,13 @@ class DreamZs : public Sampler {
   double unit_jump_;
   bool keep_growing_;
 
-  std::vector<Point> companions_;  ///< the members other than the caller's point
+  std::vector<Point> others_;  ///< the members other than the caller's point
   std::vector<Vector> archive_;
   Vector spread_;  ///< the mean difference between archived states, in each coordinate
   std::size_t interval_;
   std::size_t generation_ = 0;
   std::vector<Crossover> crossovers_;
-  support::ScaleTuner tuner_{.goal = 0.2};
+  support::StepSizeTuner tuner_{.target_acceptance = least_acceptance};
   LastMove last_;
   bool warm_ = false;
   Point proposal_;

@@ -12,7 +12,6 @@
 
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
-#include "bann/support/moves.hpp"
 #include "bann/support/random_walk.hpp"
 #include "bann/support/statistics.hpp"
 #include "bann/support/subnetwork.hpp"
@@ -66,10 +65,11 @@ class Evolutionary : public Sampler {
     for (const std::size_t i : connections_) optional_[i] = true;
     const std::size_t count = options.count("population");
     for (std::size_t k = 0; k < count; ++k) {
-      members_.push_back({.target = target,
-                          .beta = std::pow(options.real("max_temperature"), k / (1.0 - count)),
-                          .steps = std::vector(
-                              units_.size(), support::ScaleTuner{options.real("step_size"), 0.3})});
+      members_.push_back(
+          {.target = target,
+           .beta = std::pow(options.real("max_temperature"), k / (1.0 - count)),
+           .steps = std::vector(units_.size(), support::StepSizeTuner{options.real("step_size"),
+                                                                      support::block_acceptance})});
     }
   }
 
@@ -90,7 +90,8 @@ class Evolutionary : public Sampler {
     if (rng.uniform() < mutation_) {
       for (Member& member : members_) acceptance += mutate(member, rng) / members_.size();
     } else {
-      const std::size_t pairs = std::max<std::size_t>(1, members_.size() / 5);
+      constexpr std::size_t members_a_pair = 5;  // so that two members in five cross over
+      const std::size_t pairs = std::max<std::size_t>(1, members_.size() / members_a_pair);
       for (std::size_t k = 0; k < pairs; ++k) acceptance += cross_over(rng) / pairs;
     }
     for (Member& member : members_) draw_variances(member, rng);
@@ -130,7 +131,7 @@ class Evolutionary : public Sampler {
   struct Member {
     Target target;
     double beta = 1;
-    std::vector<support::ScaleTuner> steps;  ///< for each unit
+    std::vector<support::StepSizeTuner> steps;  ///< for each unit
     Point point;
     std::size_t walked = -1;  ///< the unit that last took a step, until that has tuned its size
     double acceptance = 0;
@@ -138,10 +139,11 @@ class Evolutionary : public Sampler {
 
   double mutate(Member& member, Rng& rng) {
     proposal_ = member.point;
-    if (!connections_.empty() && rng.uniform() < 1.0 / 3) return flip(member, rng);
+    constexpr double flip_share = 1.0 / 3;  // so that most mutations move the weights
+    if (!connections_.empty() && rng.uniform() < flip_share) return flip(member, rng);
 
     const std::size_t unit = rng.below(units_.size());
-    const double step = member.steps[unit].scale * support::mixed_scale(rng);
+    const double step = member.steps[unit].step_size * support::mixed_scale(rng);
     bool moved = false;
     for (const std::size_t i : units_[unit]) {
       if (absent(proposal_, i)) continue;
@@ -157,9 +159,10 @@ class Evolutionary : public Sampler {
   /// The birth of an absent connection or the death of a present one: each is the other's reverse.
   double flip(Member& member, Rng& rng) {
     const std::size_t i = connections_[rng.below(connections_.size())];
-    // The data seldom allow a weight as large as the prior does.
-    const double deviation =
-        std::sqrt(support::prior_variances(target_, proposal_)[i]) * std::exp(rng.uniform(-4, 0.5));
+    // Over two decades, and mostly small: the data seldom allow a weight as large as the prior
+    // does.
+    const double shrinkage = std::exp(rng.uniform(-4, 0.5));
+    const double deviation = std::sqrt(support::prior_variances(target_, proposal_)[i]) * shrinkage;
     const bool birth = absent(proposal_, i);
     const double weight = birth ? deviation * rng.normal() : proposal_.position[i];
     const double log_newborn = -0.5 * (std::log(2 * std::numbers::pi * deviation * deviation) +

@@ -78,7 +78,8 @@ class Hamiltonian final : public support::GradientSampler {
     energy_ = end_.energy();
     // A varied length keeps trajectories from coming back to their start, time after time.
     const size_t steps = steps_ - rng.below((steps_ + 1) / 2);
-    const double size = step_size() * rng.uniform(0.8, 1.2);
+    constexpr double jitter = 0.2;  // as in Neal (2011), §3.2
+    const double size = step_size() * rng.uniform(1 - jitter, 1 + jitter);
     for (steps_taken_ = 0; steps_taken_ < steps;) {
       leapfrog(end_, size);
       ++steps_taken_;

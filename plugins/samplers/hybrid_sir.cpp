@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -14,7 +13,7 @@
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
 #include "bann/support/linear_algebra.hpp"
-#include "bann/support/statistics.hpp"
+#include "bann/support/particles.hpp"
 #include "bann/support/subnetwork.hpp"
 
 namespace bann {
@@ -55,21 +54,21 @@ class HybridSir : public Sampler {
   void start(Point& point, std::size_t /*warmup*/, Rng& rng) override {
     noise_ = point.variances.back();
     const std::vector<double> variances = support::prior_variances(target_, point);
-    particles_.assign(count_, {std::vector<double>(size_), support::Matrix(size_, size_)});
-    for (Particle& particle : particles_) {
+    particles_ = support::Particles<Particle>(count_);
+    for (Particle& particle : particles_.members) {
+      particle = {std::vector<double>(size_), support::Matrix(size_, size_)};
       for (std::size_t i = 0; i < size_; ++i) {
         particle.covariance(i, i) = std::min(variances[i], first_variance_);
         particle.weights[i] = std::sqrt(particle.covariance(i, i)) * rng.normal();
       }
     }
-    log_importance_.assign(count_, 0);
   }
 
   /// Takes in a row, or yields a particle once there are none left.
   Transition step(Point& point, Rng& rng) override {
     const bool filtering = rows_seen_ < target_.rows().size();
     if (filtering) assimilate(rng);
-    const Particle& shown = particles_[filtering ? 0 : yielded_++ % count_];
+    const Particle& shown = particles_.members[filtering ? 0 : yielded_++ % count_];
     proposal_ = point;
     std::ranges::copy(shown.weights, proposal_.position.begin());
     target_.evaluate(proposal_);
@@ -81,13 +80,12 @@ class HybridSir : public Sampler {
     return {1};
   }
 
+  bool yields_particles() const override { return true; }
   bool warmed_up(std::size_t /*done*/, std::size_t /*planned*/) const override {
     return rows_seen_ == target_.rows().size();
   }
   bool extensible() const override { return false; }
-  void state(Archive& archive) override {
-    archive(noise_, particles_, log_importance_, rows_seen_, yielded_);
-  }
+  void state(Archive& archive) override { archive(noise_, particles_, rows_seen_, yielded_); }
 
   std::vector<std::string> warnings() const override {
     std::vector<std::string> found{std::string("hybrid-sir is approximate: ") + approximation +
@@ -109,24 +107,18 @@ class HybridSir : public Sampler {
 
   void assimilate(Rng& rng) {
     const Rows row = target_.rows().slice(rows_seen_++, 1);
-    for (std::size_t k = 0; k < count_; ++k) {
-      Particle& particle = particles_[k];
+    for (Particle& particle : particles_.members) {
       for (double& weight : particle.weights) weight += drift_ * rng.normal();
       kalman_step(particle, row);
-      const double miss = error(particle, row);
-      log_importance_[k] -= std::isfinite(miss) ? 0.5 * miss * miss / noise_
-                                                : std::numeric_limits<double>::infinity();
     }
-    const double log_total = support::log_sum_exp(log_importance_);
-    if (!std::isfinite(log_total))
+    const auto log_likelihood = [&](const Particle& particle) {
+      return -0.5 * std::pow(error(particle, row), 2) / noise_;
+    };
+    if (!particles_.reweight(log_likelihood)) {
       throw std::runtime_error("every particle of hybrid-sir diverged");
-    double squares = 0;
-    for (double& value : log_importance_) {
-      value -= log_total;
-      squares += std::exp(2 * value);
     }
     const bool last = rows_seen_ == target_.rows().size();
-    if (last || 1 / squares < threshold_ * count_) resample(rng);
+    if (last || particles_.effective_share() < threshold_) particles_.resample(rng);
     if (!last) return;
     // Each particle has made one pass with derivatives, and two without.
     target_.counts().evaluations += 3 * count_;
@@ -152,20 +144,6 @@ class HybridSir : public Sampler {
     return row.target()[0] - output;
   }
 
-  /// Systematic, into a random order, so that the first few draws are a fair sample too.
-  void resample(Rng& rng) {
-    std::vector<Particle> offspring(count_);
-    std::size_t parent = 0;
-    double ahead = std::exp(log_importance_[0]) - (rng.uniform() / count_);
-    for (const std::size_t place : rng.permutation(count_)) {
-      while (ahead < 0 && parent + 1 < count_) ahead += std::exp(log_importance_[++parent]);
-      offspring[place] = particles_[parent];
-      ahead -= 1.0 / count_;
-    }
-    particles_ = std::move(offspring);
-    log_importance_.assign(count_, 0);
-  }
-
   Target& target_;
   double drift_;
   double kalman_drift_;
@@ -175,8 +153,7 @@ class HybridSir : public Sampler {
   std::size_t size_;
 
   double noise_ = 1;
-  std::vector<Particle> particles_;
-  std::vector<double> log_importance_;
+  support::Particles<Particle> particles_;
   std::size_t rows_seen_ = 0;
   std::size_t yielded_ = 0;
 

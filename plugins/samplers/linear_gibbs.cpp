@@ -10,7 +10,6 @@
 
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
-#include "bann/support/moves.hpp"
 #include "bann/support/output_layer.hpp"
 #include "bann/support/random_walk.hpp"
 
@@ -29,7 +28,8 @@ struct Block {
     std::vector<double> move(members.size());
     rng.normals(move);
     shape.multiply_lower(move);
-    for (std::size_t k = 0; k < members.size(); ++k) position[members[k]] += step.scale * move[k];
+    for (std::size_t k = 0; k < members.size(); ++k)
+      position[members[k]] += step.step_size * move[k];
   }
 
   void learn(const std::vector<double>& position) {
@@ -38,7 +38,8 @@ struct Block {
     values.reserve(members.size());
     for (const std::size_t i : members) values.push_back(position[i]);
     history.add(values);
-    if (history.count() % (20 * members.size()) != 0) return;
+    constexpr std::size_t refit_every = 20;  // states a coordinate: a few independent ones
+    if (history.count() % (refit_every * members.size()) != 0) return;
 
     // The shape has a mean variance of 1, so that the tuned size survives its changes.
     support::Matrix covariance = support::shrunk_covariance(history);
@@ -53,7 +54,7 @@ struct Block {
   void state(Archive& archive) { archive(members, step, acceptance, history, shape); }
 
   std::vector<std::size_t> members;
-  support::ScaleTuner step;
+  support::StepSizeTuner step;
   double acceptance = 0;
   support::RunningCovariance history;
   support::Cholesky shape;

@@ -38,7 +38,7 @@ class Metropolis : public Sampler {
     if (!symmetric_ && centre_.empty() && !tunes_) {
       options.fail("tune", "with no tuning, this proposal needs centre and step_size");
     }
-    if (!centre_.empty()) tuner_.scale = first_scale();
+    if (!centre_.empty()) tuner_.step_size = first_scale();
   }
 
   void start(Point& point, std::size_t /*warmup*/, Rng& /*rng*/) override {
@@ -56,13 +56,13 @@ class Metropolis : public Sampler {
     double log_hastings = 0;
     if (centre_.empty()) {
       for (std::size_t i = 0; i < dimension_; ++i) {
-        candidate_.position[i] += tuner_.scale * shape_.lower()(i, i) * jump_[i];
+        candidate_.position[i] += tuner_.step_size * shape_.lower()(i, i) * jump_[i];
       }
     } else {
       shape_.multiply_lower(jump_);
       const double length = spread() * std::sqrt(degrees_ / (2 * rng.gamma(degrees_ / 2)));
       for (std::size_t i = 0; i < dimension_; ++i) {
-        candidate_.position[i] = drawn_in(point, i) + (length * jump_[i]);
+        candidate_.position[i] = proposal_mean(point, i) + (length * jump_[i]);
       }
       log_hastings = log_proposal(point, candidate_) - log_proposal(candidate_, point);
     }
@@ -81,12 +81,14 @@ class Metropolis : public Sampler {
     tally_ = {};
     if (!tunes_) return;
     tuner_.update(last.acceptance);
-    if (!centre_.empty()) tuner_.scale = std::min(tuner_.scale, 1.0);
+    if (!centre_.empty()) tuner_.step_size = std::min(tuner_.step_size, 1.0);
     const std::size_t eighth = warmup.length / 8;
     if (!given_steps_.empty() || warmup.iteration < eighth || warmup.iteration > 6 * eighth) return;
-    if (warmup.iteration % (1 + (dimension_ / 8)) == 0) history_.add(point.position);
+    if (warmup.iteration % support::recording_interval(dimension_) == 0)
+      history_.add(point.position);
     if (warmup.iteration == 3 * eighth || warmup.iteration == 6 * eighth) {
-      if (fit(history_, warmup.iteration == 6 * eighth)) tuner_ = {first_scale(), tuner_.goal};
+      if (fit(history_, warmup.iteration == 6 * eighth))
+        tuner_ = {first_scale(), tuner_.target_acceptance};
       history_ = support::RunningCovariance(dimension_);
     }
   }
@@ -94,8 +96,8 @@ class Metropolis : public Sampler {
   void tune_to(std::span<const Point> population, Rng& /*rng*/) override {
     if (!tunes_) return;
     if (given_steps_.empty() && population.size() > 1) fit(support::moments_of(population), true);
-    if (tally_.steps > 0) tuner_.update_batch(tally_.rate());
-    if (!centre_.empty()) tuner_.scale = std::min(tuner_.scale, 1.0);
+    tally_.correct(tuner_);
+    if (!centre_.empty()) tuner_.step_size = std::min(tuner_.step_size, 1.0);
     tally_ = {};
   }
 
@@ -138,14 +140,14 @@ class Metropolis : public Sampler {
   }
 
   // Q(· | θ) is Student's t about m + ρ (θ − m), with the spread √(1 − ρ²). ρ = 0 forgets θ.
-  double spread() const { return independent_ ? 1 : tuner_.scale; }
-  double drawn_in(const Point& from, std::size_t i) const {
+  double spread() const { return independent_ ? 1 : tuner_.step_size; }
+  double proposal_mean(const Point& from, std::size_t i) const {
     return centre_[i] + (std::sqrt(1 - (spread() * spread())) * (from.position[i] - centre_[i]));
   }
   /// ln Q(to | from), less a constant.
   double log_proposal(const Point& to, const Point& from) {
     for (std::size_t i = 0; i < dimension_; ++i) {
-      jump_[i] = (to.position[i] - drawn_in(from, i)) / spread();
+      jump_[i] = (to.position[i] - proposal_mean(from, i)) / spread();
     }
     shape_.solve_lower(jump_);
     return -(degrees_ + static_cast<double>(dimension_)) / 2 *
@@ -165,7 +167,7 @@ class Metropolis : public Sampler {
   std::vector<double> centre_;  ///< empty while the proposal is a random walk
   support::Cholesky shape_;
   support::RunningCovariance history_;
-  support::ScaleTuner tuner_;
+  support::StepSizeTuner tuner_;
   support::AcceptanceTally tally_;
 };
 

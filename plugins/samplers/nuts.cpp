@@ -67,23 +67,24 @@ class NoUTurn final : public support::GradientSampler {
   Transition step(Point& point, Rng& rng) override {
     launch(point, growing_, rng);
     resting_ = growing_;
-    walk_ = {.start_energy = growing_.energy(), .step_size = step_size()};
-    tree_.reset(growing_, walk_.start_energy, walk_.start_energy);
+    trajectory_ = {.start_energy = growing_.energy(), .step_size = step_size()};
+    tree_.reset(growing_, trajectory_.start_energy, trajectory_.start_energy);
     bool open = true;
-    while (open && walk_.depth < spare_.size()) {
+    while (open && trajectory_.depth < spare_.size()) {
       if (rng.uniform() < 0.5) {
-        walk_.step_size = -walk_.step_size;
+        trajectory_.step_size = -trajectory_.step_size;
         std::swap(growing_, resting_);
         std::swap(tree_.first, tree_.last);
       }
-      Tree& next = spare_[walk_.depth];
-      open = grow(next, walk_.depth, rng) && join(tree_, next, true, rng);
-      ++walk_.depth;
+      Tree& next = spare_[trajectory_.depth];
+      open = grow(next, trajectory_.depth, rng) && join(tree_, next, true, rng);
+      ++trajectory_.depth;
     }
     ++transitions_;
     if (open) ++cut_short_;
     std::swap(point, tree_.chosen);
-    return {.acceptance = walk_.acceptance / walk_.steps, .divergent = walk_.divergent};
+    return {.acceptance = trajectory_.acceptance / trajectory_.steps,
+            .divergent = trajectory_.divergent};
   }
 
   void adapt(Point& point, Transition last, Warmup warmup, Rng& rng) override {
@@ -100,9 +101,9 @@ class NoUTurn final : public support::GradientSampler {
     return {"step_size", "tree_depth", "n_steps", "energy"};
   }
   void statistics(std::span<double> out) const override {
-    std::ranges::copy(
-        std::array{step_size(), static_cast<double>(walk_.depth), walk_.steps, tree_.chosen_energy},
-        out.begin());
+    std::ranges::copy(std::array{step_size(), static_cast<double>(trajectory_.depth),
+                                 trajectory_.steps, tree_.chosen_energy},
+                      out.begin());
   }
 
   std::vector<std::string> warnings() const override {
@@ -114,7 +115,7 @@ class NoUTurn final : public support::GradientSampler {
 
  private:
   /// What one transition has met so far.
-  struct Walk {
+  struct Trajectory {
     double start_energy = 0;
     double step_size = 0;  ///< negative when going back in time
     size_t depth = 0;
@@ -130,19 +131,19 @@ class NoUTurn final : public support::GradientSampler {
       return grow(tree, depth - 1, rng) && grow(next, depth - 1, rng) &&
              join(tree, next, false, rng);
     }
-    leapfrog(growing_, walk_.step_size);
-    tree.reset(growing_, growing_.energy(), walk_.start_energy);
-    walk_.steps += 1;
-    walk_.acceptance += acceptance_probability(tree.log_weight);
-    walk_.divergent = !(tree.log_weight > -divergence);
-    return !walk_.divergent;
+    leapfrog(growing_, trajectory_.step_size);
+    tree.reset(growing_, growing_.energy(), trajectory_.start_energy);
+    trajectory_.steps += 1;
+    trajectory_.acceptance += acceptance_probability(tree.log_weight);
+    trajectory_.divergent = !(tree.log_weight > -divergence);
+    return !trajectory_.divergent;
   }
 
   Phase growing_;  ///< the trajectory's two ends
   Phase resting_;
   Tree tree_;
   std::vector<Tree> spare_;  ///< one for each depth, so that steps need not allocate
-  Walk walk_;
+  Trajectory trajectory_;
   size_t transitions_ = 0;  ///< since warm-up
   size_t cut_short_ = 0;
 };

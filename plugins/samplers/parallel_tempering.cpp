@@ -18,10 +18,12 @@ using namespace bann;
 using std::size_t;
 
 constexpr double ladder_power = 5;  // rungs start, and are interpolated, evenly in this root of β
+constexpr size_t least_round = 10;  // iterations between spacings, to estimate the swap rates
+constexpr double least_rejection = 0.01;  // keeps the summed rejection rate strictly rising
 
 /// For each gap, sums of the likelihood ratio across it, in batches that grow with the chain.
-struct Stones {
-  static constexpr size_t most_batches = 32;
+struct RatioSums {
+  static constexpr size_t most_batches = 32;  // ample for a jackknife, even when just halved
   size_t length = 1;
   std::vector<double> counts;
   std::vector<double> log_sums;  ///< batch after batch
@@ -55,7 +57,7 @@ struct Stones {
 };
 
 /// The last end of the ladder that a point touched, once it has been to the prior.
-enum class Heading : std::uint8_t { unknown, from_prior, from_posterior };
+enum class Direction : std::uint8_t { unknown, from_prior, from_posterior };
 
 class ParallelTempering : public Sampler {
  public:
@@ -68,7 +70,7 @@ class ParallelTempering : public Sampler {
     while (rungs_.size() < count) rungs_.emplace_back("parallel-tempering", options_, target_);
     warmup_ = warmup;
     points_.assign(count, point);
-    headings_.assign(count, Heading::unknown);
+    directions_.assign(count, Direction::unknown);
     rejections_.assign(count - 1, 0);
     ladder_.clear();
     for (size_t k = 0; k < count; ++k) {
@@ -87,7 +89,6 @@ class ParallelTempering : public Sampler {
       rungs_[k].set_beta(ladder_[k] * target_.beta());
       rungs_[k].receive(points_[k], rng);
       coldest = rungs_[k].move(points_[k], rng);
-      if (steps_ < warmup_) rungs_[k].sampler().adapt(points_[k], coldest, {steps_, warmup_}, rng);
     }
     swap_neighbours(rng);
     ++steps_;
@@ -102,7 +103,7 @@ class ParallelTempering : public Sampler {
     const bool respace = steps_ >= next_spacing_ && 3 * steps_ <= 2 * warmup.length;
     if (respace) {
       space_rungs();
-      next_spacing_ = steps_ + std::max<size_t>(10, steps_ / 2);
+      next_spacing_ = steps_ + std::max(least_round, steps_ / 2);
     }
     if (respace || warmup.last()) {
       std::ranges::fill(rejections_, 0.0);
@@ -111,9 +112,9 @@ class ParallelTempering : public Sampler {
   }
 
   void state(Archive& archive) override {
-    for (support::Rung& rung : rungs_) archive(rung);
-    archive(points_, headings_, ladder_, rejections_, tallied_, steps_, warmup_, next_spacing_,
-            round_trips_, misfit_sum_, stones_);
+    for (support::TemperedSampler& rung : rungs_) archive(rung);
+    archive(points_, directions_, ladder_, rejections_, tallied_, steps_, warmup_, next_spacing_,
+            round_trips_, misfit_sum_, ratio_sums_);
   }
 
   bool keeps_population() const override { return true; }
@@ -130,8 +131,8 @@ class ParallelTempering : public Sampler {
         {"swap_rates", swap_rates()},
         {"round_trips", {round_trips_}},
         {"mean_misfit", {misfit_sum_ / static_cast<double>(steps_ - std::min(steps_, warmup_))}},
-        {"stone_counts", stones_.counts},
-        {"stone_log_sums", stones_.log_sums}};
+        {"stone_counts", ratio_sums_.counts},
+        {"stone_log_sums", ratio_sums_.log_sums}};
   }
 
   std::vector<std::string> warnings() const override {
@@ -167,19 +168,19 @@ class ParallelTempering : public Sampler {
     for (size_t k = steps_ % 2; k < upward.size(); k += 2) {
       if (rng.uniform() >= acceptances[k]) continue;
       std::swap(points_[k], points_[k + 1]);
-      std::swap(headings_[k], headings_[k + 1]);
+      std::swap(directions_[k], directions_[k + 1]);
     }
     if (steps_ >= warmup_) {
-      stones_.add(upward);
-      if (headings_.front() == Heading::from_posterior) ++round_trips_;
+      ratio_sums_.add(upward);
+      if (directions_.front() == Direction::from_posterior) ++round_trips_;
     }
-    headings_.front() = Heading::from_prior;
-    if (headings_.back() == Heading::from_prior) headings_.back() = Heading::from_posterior;
+    directions_.front() = Direction::from_prior;
+    if (directions_.back() == Direction::from_prior) directions_.back() = Direction::from_posterior;
   }
 
   /// Puts the rungs at equal steps of the summed rejection rate (their algorithm 2).
   void space_rungs() {
-    for (double& sum : rejections_) sum += 0.01 * tallied_;  // keeps the sum strictly rising
+    for (double& sum : rejections_) sum += least_rejection * tallied_;
     const double share = support::mean(rejections_);
     const std::vector<double> old = ladder_;
     size_t gap = 0;
@@ -202,18 +203,18 @@ class ParallelTempering : public Sampler {
 
   Target& target_;
   Options options_;
-  std::vector<support::Rung> rungs_;  ///< from the prior to the posterior
+  std::vector<support::TemperedSampler> rungs_;  ///< from the prior to the posterior
   std::vector<Point> points_;
-  std::vector<Heading> headings_;
+  std::vector<Direction> directions_;
   std::vector<double> ladder_;  ///< each rung's β, as a share of the target's
   std::vector<double> rejections_;
   double tallied_ = 0;
   size_t steps_ = 0;
   size_t warmup_ = 0;
-  size_t next_spacing_ = 10;
+  size_t next_spacing_ = least_round;
   double round_trips_ = 0;
   double misfit_sum_ = 0;
-  Stones stones_;
+  RatioSums ratio_sums_;
 };
 
 }  // namespace

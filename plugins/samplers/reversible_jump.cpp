@@ -12,7 +12,6 @@
 
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
-#include "bann/support/moves.hpp"
 #include "bann/support/output_layer.hpp"
 #include "bann/support/random_walk.hpp"
 #include "bann/support/statistics.hpp"
@@ -27,7 +26,7 @@ class ReversibleJump : public Sampler {
       : target_(target),
         nodes_(target.layout().nodes),
         log_odds_(std::log(options.real("inclusion") / (1 - options.real("inclusion")))),
-        step_{options.real("step_size"), 0.3} {
+        step_{options.real("step_size"), support::block_acceptance} {
     support::require_one_hidden_layer(target, "reversible-jump");
     support::OutputLayer::require(target, "reversible-jump");
     if (!support::all_normal(target, nodes_.front().incoming) ||
@@ -86,7 +85,7 @@ class ReversibleJump : public Sampler {
     double total = 0;
     for (const std::size_t j : nodes) {
       proposal_ = point;
-      const double step = step_.scale * support::mixed_scale(rng);
+      const double step = step_.step_size * support::mixed_scale(rng);
       for (const std::size_t i : nodes_[j].incoming) proposal_.position[i] += step * rng.normal();
       total += decide(point, 0, rng);
     }
@@ -186,7 +185,7 @@ class ReversibleJump : public Sampler {
   std::vector<Node> nodes_;
   double log_odds_;
   std::vector<Target> sizes_;  ///< with 1, 2, … nodes
-  support::ScaleTuner step_;
+  support::StepSizeTuner step_;
   std::size_t count_ = 0;
 
   // Within a step.

@@ -7,7 +7,6 @@
 
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
-#include "bann/support/moves.hpp"
 #include "bann/support/random_walk.hpp"
 
 namespace bann {
@@ -44,7 +43,7 @@ class Scam : public Sampler {
       if (sweeps_ < initial_sweeps_) continue;
       if (tune_scale_) coordinate.tuner.update(coordinate.acceptance);
       const double variance = coordinate.squares / (sweeps_ - 1);
-      coordinate.step = coordinate.tuner.scale * std::sqrt(variance + epsilon_);
+      coordinate.step = coordinate.tuner.step_size * std::sqrt(variance + epsilon_);
     }
   }
 
@@ -56,7 +55,8 @@ class Scam : public Sampler {
     double acceptance = 0;
     double mean = 0;
     double squares = 0;
-    support::ScaleTuner tuner{.scale = 2.4, .goal = 0.44};
+    /// The best factor and rate for one normal coordinate (Gelman and others 1996).
+    support::StepSizeTuner tuner{.step_size = support::optimal_scale(1), .target_acceptance = 0.44};
   };
 
   Target& target_;

@@ -6,24 +6,15 @@
 
 namespace bann::check {
 
-Chain::Chain(const Subject& subject, Target target, const Point& start, std::size_t warmup, Rng rng)
-    : target_(std::move(target)),
-      sampler_(subject.registry.create<Sampler>(subject.settings, target_)),
-      point_(start),
-      rng_(rng),
-      warmup_(warmup) {
-  begin(*sampler_, target_, point_, warmup_, rng_);
-}
-
-void Chain::iterate() {
-  const bool adapting = !warm();
-  const Transition transition = advance(*sampler_, target_, point_, rng_);
-  if (adapting) sampler_->adapt(point_, transition, {adapted_++, warmup_}, rng_);
+Chain::Chain(const Subject& subject, const Target& target, Point start, std::size_t warmup, Rng rng)
+    : driver_(subject.settings, target), point_(std::move(start)), rng_(rng), warmup_(warmup) {
+  driver_.start(point_, warmup, rng_);
 }
 
 void Chain::warm_up() {
+  constexpr std::size_t most_extra = 1'000'000;  // far more than any particle method takes
   while (!warm()) {
-    if (adapted_ > warmup_ + 1'000'000) throw std::runtime_error("warm-up does not end");
+    if (driver_.adapted() > warmup_ + most_extra) throw std::runtime_error("warm-up does not end");
     iterate();
   }
 }
@@ -36,7 +27,7 @@ std::vector<Point> Chain::draw(std::size_t steps, std::size_t count) {
     iterate();
     if (step % spacing != 0) continue;
     points.push_back(point_);
-    if (target_.integrated()) target_.draw_variances(points.back(), rng_);
+    if (target().integrated()) target().draw_variances(points.back(), rng_);
   }
   return points;
 }
@@ -45,21 +36,24 @@ void Chain::replace(const Point& point) {
   const bool had_gradient = !point_.gradient.empty();
   point_ = point;
   if (had_gradient) {
-    target_.evaluate_with_gradient(point_);
+    driver_.target().evaluate_with_gradient(point_);
   } else {
-    target_.evaluate(point_);
+    driver_.target().evaluate(point_);
   }
 }
 
-void Chain::state(Archive& archive) { archive(target_, point_, rng_, adapted_, *sampler_); }
-
 Plan Plan::at(Stage stage) const {
+  constexpr std::size_t least_replicates = 30;  // for their mean to be near normal
+  constexpr std::size_t longer = 4;             // which halves the standard errors
   if (stage == Stage::first) return *this;
-  return {std::max<std::size_t>(replicates, 30), 4 * warmup, 4 * steps, changes_model};
+  return {std::max(replicates, least_replicates), longer * warmup, longer * steps, changes_model};
 }
 
 Plan plan_for(const Subject& subject, const Value& problem) {
   constexpr std::size_t pilot = 100;
+  constexpr double chain_evaluations = 6000;  // enough for a random walk to cross these problems
+  constexpr double least_steps = 300;         // half of which let a costly sampler tune itself
+  constexpr double least_replicates = 16;     // for a standard error
   Target target = subject.target(problem);
   Rng rng = subject.rng("pilot");
   const Point start = finite_draw(target, rng);
@@ -72,11 +66,11 @@ Plan plan_for(const Subject& subject, const Value& problem) {
 
   Plan plan;
   plan.changes_model = chain.sampler().changes_model();
-  plan.steps = static_cast<std::size_t>(std::max(6000 / step_cost, 300.0));
+  plan.steps = static_cast<std::size_t>(std::max(chain_evaluations / step_cost, least_steps));
   plan.warmup = plan.steps / 2;
   const double cost = std::max(warmup_cost, plan.warmup * step_cost) + (plan.steps * step_cost);
-  plan.replicates = subject.effort *
-                    static_cast<std::size_t>(std::max(problem["evaluations"].real() / cost, 16.0));
+  plan.replicates = subject.effort * static_cast<std::size_t>(std::max(
+                                         problem["evaluations"].real() / cost, least_replicates));
   return plan;
 }
 

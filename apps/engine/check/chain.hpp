@@ -1,10 +1,9 @@
 // One chain of the sampler under test, driven as a run drives it.
 #pragma once
 
-#include <memory>
 #include <vector>
 
-#include "bann/sampler.hpp"
+#include "bann/driver.hpp"
 #include "check.hpp"
 #include "trial.hpp"
 
@@ -12,30 +11,26 @@ namespace bann::check {
 
 class Chain {
  public:
-  Chain(const Subject& subject, Target target, const Point& start, std::size_t warmup, Rng rng);
-  Chain(const Chain&) = delete;  // the sampler refers to the target
-  Chain& operator=(const Chain&) = delete;
+  Chain(const Subject& subject, const Target& target, Point start, std::size_t warmup, Rng rng);
 
-  void iterate();
+  void iterate() { driver_.iterate(point_, rng_); }
   void warm_up();
   /// Takes `steps` and returns about `count` points, evenly spaced, as a run would store them.
   std::vector<Point> draw(std::size_t steps, std::size_t count);
   /// Puts another point in the chain's place, as tempering does.
   void replace(const Point& point);
-  void state(Archive& archive);
+  void state(Archive& archive) { archive(driver_, point_, rng_); }
 
-  bool warm() const { return sampler_->warmed_up(adapted_, warmup_); }
+  bool warm() const { return driver_.warm(); }
   const Point& point() const { return point_; }
-  const Target& target() const { return target_; }
-  const Sampler& sampler() const { return *sampler_; }
+  const Target& target() const { return driver_.target(); }
+  const Sampler& sampler() const { return driver_.sampler(); }
 
  private:
-  Target target_;
-  std::unique_ptr<Sampler> sampler_;
+  Driver driver_;
   Point point_;
   Rng rng_;
   std::size_t warmup_;
-  std::size_t adapted_ = 0;
 };
 
 /// How to spend a number of evaluations on a sampler whose cost a short pilot run has shown.

@@ -17,6 +17,7 @@
 
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/support/weights.hpp"
 #include "chain.hpp"
 
 namespace bann::check {
@@ -65,14 +66,10 @@ std::vector<Point> resample(const std::vector<Point>& points, std::size_t count,
   std::ranges::transform(points, log_weights.begin(), [](const Point& point) {
     return std::isfinite(point.log_density) ? point.log_likelihood : -HUGE_VAL;
   });
-  const double total = support::log_sum_exp(log_weights);
   std::vector<Point> chosen;
-  double reach = rng.uniform();
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    reach += count * std::exp(log_weights[i] - total);
-    while (reach >= chosen.size() + 1.0) chosen.push_back(points[i]);
-  }
-  std::swap(chosen.front(), chosen[rng.below(chosen.size())]);
+  chosen.reserve(count);
+  for (const std::size_t i : support::resample(log_weights, count, rng))
+    chosen.push_back(points[i]);
   return chosen;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bann/annealing.hpp"
+#include "bann/driver.hpp"
 #include "bann/initialiser.hpp"
 #include "bann/run.hpp"
 
@@ -54,7 +55,7 @@ Start initialise(RunSettings run, Target target);
 
 class Chain {
  public:
-  Chain(RunSettings run, Target target, std::size_t index,
+  Chain(RunSettings run, const Target& target, std::size_t index,
         const std::vector<std::vector<double>>& starts,
         const std::vector<std::vector<double>>& modes = {});
   Chain(const Chain&) = delete;
@@ -72,8 +73,8 @@ class Chain {
 
   std::size_t draws() const { return draws_; }
   double progress(std::size_t goal) const;
-  Columns columns() const { return Columns::of(target_, *sampler_); }
-  const Sampler& sampler() const { return *sampler_; }
+  Columns columns() const { return Columns::of(target_, sampler()); }
+  const Sampler& sampler() const { return driver_.sampler(); }
   const Counts& counts() const { return target_.counts(); }
   ChainRecord record() const;
 
@@ -86,16 +87,14 @@ class Chain {
   void keep();
 
   ChainPlan plan_;
-  Target target_;
-  std::unique_ptr<Sampler> sampler_;
+  Driver driver_;
+  Target& target_ = driver_.target();
   std::unique_ptr<Annealing> annealing_;
   Point point_;
   // What is only reported has streams of its own, so that reporting never changes the chain.
   Rng rng_, draw_rng_, trace_rng_;
 
-  bool warming_ = true;
   std::size_t iteration_ = 0;
-  std::size_t warmup_ = 0;
   std::size_t draws_ = 0;
   double acceptance_ = 0;  // summed since the last draw
   bool diverged_ = false;

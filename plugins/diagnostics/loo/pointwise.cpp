@@ -9,6 +9,7 @@
 #include "bann/support/pareto.hpp"
 #include "bann/support/persistence.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/support/weights.hpp"
 
 namespace bann {
 namespace {
@@ -125,8 +126,7 @@ std::vector<double> stacking_weights(const std::vector<std::vector<double>>& log
   Matrix density(log_densities.front().size(), models);
   for (std::size_t i = 0; i < density.rows; ++i) {
     for (std::size_t m = 0; m < models; ++m) density(i, m) = log_densities[m][i];
-    const double largest = std::ranges::max(density.row(i));
-    for (double& value : density.row(i)) value = std::exp(value - largest);
+    std::ranges::copy(support::normalised(density.row(i)), density.row(i).begin());
   }
   std::vector<double> weights(models, 1.0 / models);
   std::vector<double> inverse(density.rows);

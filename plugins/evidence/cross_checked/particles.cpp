@@ -6,6 +6,7 @@
 #include "bann/error.hpp"
 #include "bann/support/statistics.hpp"
 #include "bann/support/tempering.hpp"
+#include "bann/support/weights.hpp"
 
 namespace bann::evidence {
 namespace {
@@ -72,7 +73,7 @@ double one_repeat(Network& network, Moves& moves, const Level& held, size_t leve
     if (!std::isfinite(support::log_mean_exp(log_weights))) break;
     if (support::effective_share(log_weights) < 0.5) {
       const std::vector<Walker> parents = walkers;
-      const auto chosen = support::resample(log_weights, rng);
+      const auto chosen = support::resample(log_weights, particles, rng);
       for (size_t p = 0; p < particles; ++p) walkers[p] = parents[chosen[p]];
       std::ranges::fill(log_weights, support::log_mean_exp(log_weights));
     }

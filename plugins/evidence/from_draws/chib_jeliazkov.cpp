@@ -12,49 +12,39 @@
 namespace bann::from_draws {
 namespace {
 
-class ChibJeliazkov : public EvidenceEstimator {
+class ChibJeliazkov : public TwoForms {
  public:
-  ChibJeliazkov(const Options& options, const EvidenceContext& context)
-      : chapter_(chapter_form(options, context)),
-        one_mode_(options.flag("one_mode")),
-        proposals_(options.count("proposals")) {}
-
-  Estimate estimate(const Run& run, Rng& rng) override {
-    return chapter_ ? as_printed(run, rng) : sound(run, rng);
-  }
+  using TwoForms::TwoForms;
 
  private:
   /// Q is the random walk, so that Q(θ* | θ) = Q(θ | θ*).
-  Estimate as_printed(const Run& run, Rng& rng) const {
+  LogMass as_printed(const Run& run, const ChapterChain& chain, Rng& rng) const override {
     Target target = run.target;
-    return chapter_estimate(run, [&](const ChapterChain& chain) {
-      Point point{.position = chain.proposal.mean, .variances = chain.median_variances};
-      target.evaluate(point);
-      const double at_median = point.log_density;
+    Point point{.position = chain.proposal.mean, .variances = chain.median_variances};
+    target.evaluate(point);
+    const double at_median = point.log_density;
 
-      std::vector<double> arrivals;
-      arrivals.reserve(run.positions.count);
-      for (std::size_t i = 0; i < run.positions.count; ++i) {
-        arrivals.push_back(std::min(0.0, at_median - chain.log_density[i]) +
-                           chain.proposal.log_density(run.positions[chain.first + i]));
-      }
-      std::vector<double> departures(1 + (proposals_ / run.positions.chains));
-      for (double& departure : departures) {
-        chain.proposal.draw(point.position, rng);
-        target.evaluate(point);
-        departure = std::min(0.0, point.log_density - at_median);
-      }
-      const LogMean in = log_mean(arrivals, 1);
-      const LogMean out = log_mean(departures, 0);
-      return LogMean{at_median - in.value + out.value, std::hypot(in.std_error, out.std_error)};
-    });
+    std::vector<double> arrivals;
+    arrivals.reserve(run.positions.count);
+    for (std::size_t i = 0; i < run.positions.count; ++i) {
+      arrivals.push_back(std::min(0.0, at_median - chain.log_density[i]) +
+                         chain.proposal.log_density(run.positions[chain.first + i]));
+    }
+    std::vector<double> departures(1 + (proposals() / run.positions.chains));
+    for (double& departure : departures) {
+      chain.proposal.draw(point.position, rng);
+      target.evaluate(point);
+      departure = std::min(0.0, point.log_density - at_median);
+    }
+    const LogMean in = log_mean(arrivals, 1);
+    const LogMean out = log_mean(departures, 0);
+    return {at_median - in.value + out.value, std::hypot(in.error, out.error)};
   }
 
   /// Q is the fitted normal, whatever the current point. A random walk's Q(θ* | θ) would leave the
   /// first mean to the few draws nearest θ*. With w = density / Q, α(θ → θ′) = min(1, w′ / w).
-  Estimate sound(const Run& run, Rng& rng) const {
-    FoldedPosterior posterior(run);
-    if (!posterior.normal) return too_few_draws();
+  LogMass sound(const Run& run, FoldedPosterior& posterior, Faults& faults,
+                Rng& rng) const override {
     const Normal& proposal = *posterior.normal;
     const auto log_weight = [&](std::span<const double> position) {
       return posterior.log_density(position) - proposal.log_density(position);
@@ -67,7 +57,7 @@ class ChibJeliazkov : public EvidenceEstimator {
           posterior.scored_log_density[i] - proposal.log_density(posterior.scored.row(i));
       arrivals.push_back(std::min(0.0, at_best - weight));
     }
-    std::vector<double> departures(proposals_);
+    std::vector<double> departures(proposals());
     std::vector<double> draw(proposal.mean.size());
     for (double& departure : departures) {
       proposal.draw(draw, rng);
@@ -76,17 +66,10 @@ class ChibJeliazkov : public EvidenceEstimator {
     const LogMean in = log_mean(arrivals, run.positions.chains);
     const LogMean out = log_mean(departures, 0);
 
-    Verdict verdict(run, one_mode_);
-    verdict.check_convergence(posterior.scored);
-    verdict.check_terms(in, "draws");
-    verdict.check_terms(out, "proposals");
-    return verdict.conclude(at_best - in.value + out.value, std::hypot(in.std_error, out.std_error),
-                            "Symmetric copies are counted.");
+    faults.check_terms(in, "draws");
+    faults.check_terms(out, "proposals");
+    return {at_best - in.value + out.value, std::hypot(in.error, out.error)};
   }
-
-  bool chapter_;
-  bool one_mode_;
-  std::size_t proposals_;
 };
 
 }  // namespace

@@ -14,35 +14,23 @@
 namespace bann::from_draws {
 namespace {
 
-class GelfandDey : public EvidenceEstimator {
+class GelfandDey : public TwoForms {
  public:
   GelfandDey(const Options& options, const EvidenceContext& context)
-      : chapter_(chapter_form(options, context)),
-        one_mode_(options.flag("one_mode")),
-        mass_(options.real("mass")),
-        proposals_(options.count("proposals")) {}
-
-  Estimate estimate(const Run& run, Rng& rng) override {
-    return chapter_ ? as_printed(run) : sound(run, rng);
-  }
+      : TwoForms(options, context), mass_(options.real("mass")) {}
 
  private:
-  static Estimate as_printed(const Run& run) {
-    return chapter_estimate(run, [&](const ChapterChain& chain) {
-      std::vector<double> terms;
-      terms.reserve(run.positions.count);
-      for (std::size_t i = 0; i < run.positions.count; ++i) {
-        terms.push_back(chain.proposal.log_density(run.positions[chain.first + i]) -
-                        chain.log_density[i]);
-      }
-      const LogMean inverse = log_mean(terms, 1);
-      return LogMean{-inverse.value, inverse.std_error};
-    });
+  LogMass as_printed(const Run& run, const ChapterChain& chain, Rng& /*rng*/) const override {
+    std::vector<double> terms(run.positions.count);
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      terms[i] = chain.proposal.log_density(run.positions[chain.first + i]) - chain.log_density[i];
+    }
+    const LogMean inverse = log_mean(terms, 1);
+    return {-inverse.value, inverse.error};
   }
 
-  Estimate sound(const Run& run, Rng& rng) const {
-    FoldedPosterior posterior(run);
-    if (!posterior.normal) return too_few_draws();
+  LogMass sound(const Run& run, FoldedPosterior& posterior, Faults& faults,
+                Rng& rng) const override {
     const Normal& normal = *posterior.normal;
     const double edge =
         support::chi_squared_quantile(mass_, static_cast<double>(normal.mean.size()));
@@ -62,7 +50,7 @@ class GelfandDey : public EvidenceEstimator {
     double kept = 0;
     double unvisited = 0;
     std::vector<double> draw(normal.mean.size());
-    for (std::size_t j = 0; j < proposals_; ++j) {
+    for (std::size_t j = 0; j < proposals(); ++j) {
       do normal.draw(draw, rng);
       while (normal.squared_distance(draw) > edge);
       const double log_density = posterior.log_density(draw);
@@ -70,23 +58,18 @@ class GelfandDey : public EvidenceEstimator {
       ++kept;
       if (normal.log_density(draw) - log_density > largest) ++unvisited;
     }
-    const double share = kept / static_cast<double>(proposals_);
-    const double std_error = std::hypot(inverse.std_error, std::sqrt((1 - share) / kept));
+    const double share = kept / static_cast<double>(proposals());
+    const double std_error = std::hypot(inverse.error, std::sqrt((1 - share) / kept));
 
-    Verdict verdict(run, one_mode_);
-    verdict.check_convergence(posterior.scored);
-    verdict.check_terms(inverse, "draws");
-    verdict.doubt_unless(
-        unvisited <= kept * std::max(0.01, std_error),
+    constexpr double negligible = 0.01;  // a share, and so nats
+    faults.check_terms(inverse, "draws");
+    faults.add_unless(
+        unvisited <= kept * std::max(negligible, std_error),
         fmt::format("{:.0f}% of τ lies where the chains never went", 100 * unvisited / kept));
-    return verdict.conclude(std::log(mass_ * share) - inverse.value, std_error,
-                            "Symmetric copies are counted.");
+    return {std::log(mass_ * share) - inverse.value, std_error};
   }
 
-  bool chapter_;
-  bool one_mode_;
   double mass_;
-  std::size_t proposals_;
 };
 
 }  // namespace

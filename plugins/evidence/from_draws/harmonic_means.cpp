@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bann/support/optimise.hpp"
 #include "bann/support/statistics.hpp"
 #include "shared.hpp"
 
@@ -23,8 +24,8 @@ class HarmonicMean : public EvidenceEstimator {
     for (double& term : terms) term = -term;
     const LogMean inverse = log_mean(terms, run.statistics.chains);
     return {.log_evidence = -inverse.value,
-            .std_error = inverse.std_error,
-            .note = std::string("Unreliable: its variance is usually infinite, so it is too high "
+            .std_error = inverse.error,
+            .note = std::string("Not reliable: its variance is usually infinite, so it is too high "
                                 "by far more than its standard error. ") +
                     copies_implied};
   }
@@ -62,24 +63,24 @@ class NewtonRaftery : public EvidenceEstimator {
     };
     const double prior_best = std::ranges::max(prior);
     if (!std::isfinite(prior_best)) return {.note = "No draw from the prior has any likelihood."};
-    double lower = std::min(prior_best, std::ranges::min(posterior.values)) - 50;
-    double upper = std::max(prior_best, std::ranges::max(posterior.values)) + 50;
-    for (int halving = 0; halving < 100 && upper - lower > 1e-9; ++halving) {
-      const double middle = (lower + upper) / 2;
-      const bool too_low = support::log_sum_exp(mistaken(prior, 1, middle)) >
-                           support::log_sum_exp(mistaken(posterior.values, -1, middle));
-      (too_low ? lower : upper) = middle;
-    }
-    const LogMean from_prior = log_mean(mistaken(prior, 1, lower), 0);
+    constexpr double margin = 50;  // nats, beyond which no draw is taken for the other kind
+    const double log_evidence =
+        support::bisect(std::min(prior_best, std::ranges::min(posterior.values)) - margin,
+                        std::max(prior_best, std::ranges::max(posterior.values)) + margin,
+                        support::log_mass_tolerance, [&](double trial) {
+                          return support::log_sum_exp(mistaken(prior, 1, trial)) >
+                                 support::log_sum_exp(mistaken(posterior.values, -1, trial));
+                        });
+    const LogMean from_prior = log_mean(mistaken(prior, 1, log_evidence), 0);
     const LogMean from_posterior =
-        log_mean(mistaken(posterior.values, -1, lower), run.positions.chains);
+        log_mean(mistaken(posterior.values, -1, log_evidence), run.positions.chains);
 
-    Verdict verdict(run, one_mode_);
-    verdict.check_convergence(posterior);
-    verdict.check_terms(from_prior, "prior's draws");
-    verdict.check_terms(from_posterior, "posterior's draws");
-    return verdict.conclude(lower, std::hypot(from_prior.std_error, from_posterior.std_error),
-                            copies_implied);
+    Faults faults(run, one_mode_);
+    faults.check_convergence(posterior);
+    faults.check_terms(from_prior, "prior's draws");
+    faults.check_terms(from_posterior, "posterior's draws");
+    return faults.conclude({log_evidence, std::hypot(from_prior.error, from_posterior.error)},
+                           copies_implied);
   }
 
  private:

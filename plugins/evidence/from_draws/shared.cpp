@@ -7,9 +7,9 @@
 #include <numbers>
 
 #include "bann/plugin.hpp"
-#include "bann/support/bridge.hpp"
 #include "bann/support/convergence.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/support/weights.hpp"
 
 namespace bann::from_draws {
 namespace {
@@ -35,17 +35,14 @@ std::vector<double> medians(const Draws& draws, std::size_t first) {
 }  // namespace
 
 LogMean log_mean(std::span<const double> log_terms, std::size_t chains) {
-  const double largest = log_terms.empty() ? -INFINITY : std::ranges::max(log_terms);
-  if (!std::isfinite(largest)) return {largest, NAN, 0};
-  std::vector<double> terms;
-  for (const double term : log_terms) terms.push_back(std::exp(term - largest));
-  const auto count = static_cast<double>(terms.size());
-  const double mean = support::mean(terms);
-  const double variance = support::variance(terms);
+  const double value = support::log_mean_exp(log_terms);
+  if (!std::isfinite(value)) return {{value, NAN}};
+  const std::vector<double> shares = support::normalised(log_terms);
+  const auto count = static_cast<double>(shares.size());
+  const double variance = support::variance(shares);
   const double error = chains == 0 || variance == 0 ? std::sqrt(variance / count)
-                                                    : support::standard_error(terms, chains);
-  return {largest + std::log(mean), error / mean,
-          count * count * mean * mean / support::dot(terms, terms)};
+                                                    : support::standard_error(shares, chains);
+  return {{value, error * count}, 1 / support::dot(shares, shares)};
 }
 
 double Normal::squared_distance(std::span<const double> x) const {
@@ -108,45 +105,46 @@ double FoldedPosterior::log_density(std::span<const double> position) {
   return point_.log_density + log_copies_;
 }
 
-Verdict::Verdict(const Run& run, bool one_mode) : run_(run) {
+Faults::Faults(const Run& run, bool one_mode) : run_(run) {
   const Layout& layout = run.target.layout();
   if (layout.nodes.empty()) {
-    doubt_unless(one_mode || has_one_mode(run.target),
-                 "it cannot see a mode that no chain visited (set one_mode if there is no other)");
+    add_unless(one_mode || has_one_mode(run.target),
+               "it cannot see a mode that no chain visited (set one_mode if there is no other)");
   } else {
-    doubts_.emplace_back("a network has distinct modes, and it sees only those the chains visited");
+    faults_.emplace_back("a network has distinct modes, and it sees only those the chains visited");
   }
-  std::ranges::copy(support::faults_of_draws(run), std::back_inserter(doubts_));
+  std::ranges::copy(support::faults_of_draws(run), std::back_inserter(faults_));
 }
 
-void Verdict::doubt_unless(bool sound, const std::string& reason) {
-  if (!sound) doubts_.push_back(reason);
+void Faults::add_unless(bool sound, const std::string& fault) {
+  if (!sound) faults_.push_back(fault);
 }
 
-void Verdict::check_convergence(const support::Matrix& draws) {
+void Faults::check_convergence(const support::Matrix& draws) {
+  constexpr double largest_rhat = 1.05;  // the customary limits
+  constexpr double least_ess = 100;
   const support::Matrix columns = support::transposed(draws);
   for (std::size_t k = 0; k < columns.rows; ++k) {
     const auto found = support::convergence(columns.row(k), run_.positions.chains);
-    if (found.rhat < 1.05 && found.ess_bulk >= 100) continue;
-    doubts_.push_back(fmt::format("the chains have not converged (R-hat {:.2f}, ESS {:.0f})",
+    if (found.rhat < largest_rhat && found.ess_bulk >= least_ess) continue;
+    faults_.push_back(fmt::format("the chains have not converged (R-hat {:.2f}, ESS {:.0f})",
                                   found.rhat, found.ess_bulk));
     return;
   }
 }
 
-void Verdict::check_terms(const LogMean& mean, const std::string& what) {
-  doubt_unless(mean.effective >= 50,
-               fmt::format("only {:.0f} of the {} carry the estimate", mean.effective, what));
+void Faults::check_terms(const LogMean& mean, const std::string& what) {
+  constexpr double least_terms = 50;  // fewer do not show the tail that sets the error
+  add_unless(mean.effective >= least_terms,
+             fmt::format("only {:.0f} of the {} carry the estimate", mean.effective, what));
 }
 
-Estimate Verdict::conclude(double log_evidence, double std_error, const std::string& copies) {
-  const bool finite = std::isfinite(log_evidence) && std::isfinite(std_error);
-  doubt_unless(finite && std_error < 0.25, "its error is too large to be judged");
-  std::string note;
-  for (const std::string& doubt : doubts_) note += (note.empty() ? "Unreliable: " : "; ") + doubt;
-  if (!note.empty()) note += ". ";
-  note += run_.target.layout().nodes.empty() ? "The model declares no symmetric copies." : copies;
-  return {std::isfinite(log_evidence) ? log_evidence : NAN, std_error, doubts_.empty(), note};
+Estimate Faults::conclude(LogMass evidence, const std::string& copies) const {
+  constexpr double largest_error = 0.25;  // these means have heavier tails than a bridge's
+  const bool symmetric = !run_.target.layout().nodes.empty();
+  return support::judged(evidence, faults_,
+                         symmetric ? copies : "The model declares no symmetric copies.",
+                         largest_error);
 }
 
 Option one_mode_option() {
@@ -160,26 +158,35 @@ Option form_option() {
       .one_of({"sound", "chapter"});
 }
 
-Estimate too_few_draws() {
-  return {.note = "The draws are too few or too alike to fit a normal to: raise chains.draws."};
-}
-
-bool chapter_form(const Options& options, const EvidenceContext& context) {
-  if (options.text("form") != "chapter") return false;
+TwoForms::TwoForms(const Options& options, const EvidenceContext& context)
+    : chapter_(options.text("form") == "chapter"),
+      one_mode_(options.flag("one_mode")),
+      proposals_(options.count("proposals")) {
+  if (!chapter_) return;
   const std::string& sampler = context.sampler["method"].text();
   if (sampler != "adaptive-metropolis") {
     throw Refusal(
         "form = \"chapter\" needs the proposal of adaptive-metropolis, and the sampler is " +
         sampler + ": change the sampler, or use form = \"sound\"");
   }
-  return true;
 }
 
-Estimate chapter_estimate(const Run& run, const std::function<LogMean(const ChapterChain&)>& each) {
+Estimate TwoForms::estimate(const Run& run, Rng& rng) {
+  if (chapter_) return chapter_estimate(run, rng);
+  FoldedPosterior posterior(run);
+  if (!posterior.normal) {
+    return {.note = "The draws are too few or too alike to fit a normal to: raise chains.draws."};
+  }
+  Faults faults(run, one_mode_);
+  faults.check_convergence(posterior.scored);
+  const LogMass evidence = sound(run, posterior, faults, rng);
+  return faults.conclude(evidence, "Symmetric copies are counted.");
+}
+
+Estimate TwoForms::chapter_estimate(const Run& run, Rng& rng) const {
   const std::vector<double> recorded = run.statistics.column("lp");
   const std::size_t count = run.positions.count;
-  std::vector<double> values;
-  double squared_errors = 0;
+  std::vector<LogMass> estimates;
   for (std::size_t c = 0; c < run.positions.chains; ++c) {
     ChapterChain chain{.first = c * count};
     support::Matrix covariance(run.target.dimension(), run.target.dimension());
@@ -194,17 +201,13 @@ Estimate chapter_estimate(const Run& run, const std::function<LogMean(const Chap
     chain.median_variances = medians(run.variances, chain.first);
     const auto own = std::span(recorded).subspan(chain.first, count);
     chain.log_density.assign(own.begin(), own.end());
-    const LogMean estimate = each(chain);
-    values.push_back(estimate.value);
-    squared_errors += estimate.std_error * estimate.std_error;
+    estimates.push_back(as_printed(run, chain, rng));
   }
-  const auto chains = static_cast<double>(values.size());
-  const double between = chains > 1 ? std::sqrt(support::variance(values) / chains) : 0;
-  const double mean = support::mean(values);
-  return {.log_evidence = std::isfinite(mean) ? mean : NAN,
-          .std_error = std::fmax(std::sqrt(squared_errors) / chains, between),
+  const LogMass mean = support::average_chains(estimates);
+  return {.log_evidence = std::isfinite(mean.value) ? mean.value : NAN,
+          .std_error = mean.error,
           .note =
-              "Unreliable: the chapter's form ignores the variances, and rests on a proposal "
+              "Not reliable: the chapter's form ignores the variances, and rests on a proposal "
               "much narrower than the posterior. Symmetric copies are not counted."};
 }
 

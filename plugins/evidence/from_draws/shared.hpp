@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +10,7 @@
 #include "bann/evidence.hpp"
 #include "bann/registry.hpp"
 #include "bann/support/alignment.hpp"
+#include "bann/support/bridge.hpp"
 #include "bann/support/linear_algebra.hpp"
 
 namespace bann::from_draws {
@@ -19,10 +19,10 @@ void declare_gelfand_dey(Registry& registry);
 void declare_chib_jeliazkov(Registry& registry);
 void declare_harmonic_means(Registry& registry);
 
-/// The log of the mean of terms that are given as logs.
-struct LogMean {
-  double value = 0;
-  double std_error = 0;  ///< allowing for autocorrelation
+using support::LogMass;
+
+/// The log of the mean of terms that are given as logs. Its error allows for autocorrelation.
+struct LogMean : LogMass {
   double effective = 0;  ///< how many terms carry the sum
 };
 /// `chains` is 0 for independent terms.
@@ -59,29 +59,23 @@ class FoldedPosterior {
 };
 
 /// Gathers the reasons not to trust an estimate.
-class Verdict {
+class Faults {
  public:
-  /// Starts with the doubts that the draws themselves raise.
-  Verdict(const Run& run, bool one_mode);
-  void doubt_unless(bool sound, const std::string& reason);
+  /// Starts with those that the draws themselves show.
+  Faults(const Run& run, bool one_mode);
+  void add_unless(bool sound, const std::string& fault);
   void check_convergence(const support::Matrix& draws);
   void check_terms(const LogMean& mean, const std::string& what);
   /// `copies` says whether a network's symmetric copies were counted.
-  Estimate conclude(double log_evidence, double std_error, const std::string& copies);
+  Estimate conclude(LogMass evidence, const std::string& copies) const;
 
  private:
   const Run& run_;
-  std::vector<std::string> doubts_;
+  std::vector<std::string> faults_;
 };
 
 Option one_mode_option();
 Option form_option();
-Estimate too_few_draws();
-
-// The thesis's forms.
-
-/// Throws Refusal if the form is "chapter" and the sampler leaves no proposal.
-bool chapter_form(const Options& options, const EvidenceContext& context);
 
 /// One chain's rows of the run, with N(the chain's median, its last proposal's covariance).
 struct ChapterChain {
@@ -90,7 +84,28 @@ struct ChapterChain {
   std::vector<double> median_variances;
   std::vector<double> log_density;  ///< as recorded: each given its own draw's variances
 };
-/// The mean of each chain's own estimate, which is never marked reliable.
-Estimate chapter_estimate(const Run& run, const std::function<LogMean(const ChapterChain&)>& each);
+
+/// An estimator with two forms: that of Kingston's chapter, and a sound one.
+class TwoForms : public EvidenceEstimator {
+ public:
+  /// Throws Refusal if the form is "chapter" and the sampler leaves no proposal.
+  TwoForms(const Options& options, const EvidenceContext& context);
+  Estimate estimate(const Run& run, Rng& rng) final;
+
+ protected:
+  /// One chain's own estimate. The mean of these is never marked reliable.
+  virtual LogMass as_printed(const Run& run, const ChapterChain& chain, Rng& rng) const = 0;
+  /// `posterior` has a normal.
+  virtual LogMass sound(const Run& run, FoldedPosterior& posterior, Faults& faults,
+                        Rng& rng) const = 0;
+  std::size_t proposals() const { return proposals_; }
+
+ private:
+  Estimate chapter_estimate(const Run& run, Rng& rng) const;
+
+  bool chapter_;
+  bool one_mode_;
+  std::size_t proposals_;
+};
 
 }  // namespace bann::from_draws

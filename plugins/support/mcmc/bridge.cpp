@@ -1,11 +1,14 @@
 #include "bann/support/bridge.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "bann/registry.hpp"
 #include "bann/support/convergence.hpp"
+#include "bann/support/optimise.hpp"
 #include "bann/support/statistics.hpp"
 
 namespace bann::support {
@@ -40,7 +43,8 @@ bool resampled(const Run& run) {
   values.erase(std::unique(values.begin(), values.end()), values.end());
   std::ranges::sort(values);
   const auto distinct = std::unique(values.begin(), values.end()) - values.begin();
-  return static_cast<double>(distinct) < 0.9 * static_cast<double>(values.size());
+  constexpr double least_share = 0.9;  // a Markov chain never comes back to a value
+  return static_cast<double>(distinct) < least_share * static_cast<double>(values.size());
 }
 
 }  // namespace
@@ -69,15 +73,37 @@ double jackknife_error(std::span<const double> left_out) {
   return std::isnan(error) ? INFINITY : error;
 }
 
+LogMass jackknife(size_t batches, size_t runs,
+                  const std::function<double(size_t, size_t)>& without) {
+  std::vector<double> left_out;
+  for (size_t run = 0; run < runs && runs <= batches; ++run) {
+    left_out.push_back(without(run * batches / runs, (run + 1) * batches / runs));
+  }
+  return {without(0, 0), jackknife_error(left_out)};
+}
+
+LogMass average_chains(std::span<const LogMass> chains) {
+  std::vector<double> values;
+  double squares = 0;
+  for (const LogMass& chain : chains) {
+    values.push_back(chain.value);
+    squares += chain.error * chain.error;
+  }
+  const auto count = static_cast<double>(chains.size());
+  return {mean(values), std::fmax(std::sqrt(squares) / count, std::sqrt(variance(values) / count))};
+}
+
 bool exceeds(LogMass a, LogMass b) {
   return a.value - b.value > 0.1 + (4 * std::hypot(a.error, b.error));
 }
 
-Estimate judged(LogMass evidence, std::vector<std::string> faults, const std::string& scope) {
+Estimate judged(LogMass evidence, std::vector<std::string> faults, const std::string& scope,
+                double largest_error) {
   if (!std::isfinite(evidence.value)) {
     if (faults.empty()) faults.emplace_back("it could not be worked out");
-  } else if (!(evidence.error <= 0.5)) {
-    faults.emplace_back("the standard error is above half a nat, where it is itself unsure");
+  } else if (!(evidence.error <= largest_error)) {
+    faults.push_back(fmt::format("the standard error is above {} nat, where it is itself unsure",
+                                 largest_error));
   }
   std::string note;
   for (const std::string& fault : faults) note += (note.empty() ? "Not reliable: " : "; ") + fault;
@@ -93,7 +119,8 @@ std::vector<std::string> faults_of_draws(const Run& run) {
     faults.emplace_back("the sampler is approximate");
   }
   const std::vector<double> diverging = run.statistics.column("diverging");
-  if (!diverging.empty() && mean(diverging) >= 0.005) faults.emplace_back("the sampler diverged");
+  constexpr double many = 0.005;  // rarer divergences hide too little mass to matter
+  if (!diverging.empty() && mean(diverging) >= many) faults.emplace_back("the sampler diverged");
   if (resampled(run)) faults.emplace_back("draws are repeated, so the standard error is too small");
   return faults;
 }
@@ -129,9 +156,10 @@ bool CurvedNormal::fit(const Matrix& draws) {
     add_scaled(deviation, spectrum.vectors.row(size - 1 - i), colour_.row(i));
     log_constant_ -= std::log(deviation);
   }
-  // Every coefficient adds noise to the fit: allow one product for each 30 draws.
-  curved_ = std::min<size_t>(size - 1, 10);
-  while (15 * curved_ * (curved_ + 1) > draws.rows) --curved_;
+  constexpr size_t most_curved = 10;      // the products grow as its square
+  constexpr size_t draws_a_product = 30;  // every coefficient adds noise to the fit
+  curved_ = std::min(size - 1, most_curved);
+  while (draws_a_product * curved_ * (curved_ + 1) / 2 > draws.rows) --curved_;
 
   RunningCovariance extended(features(centre_).size());
   for (size_t row = 0; row < draws.rows; ++row) extended.add(features(draws.row(row)));
@@ -191,20 +219,20 @@ Bridged bridge(std::span<const double> at_posterior, std::span<const double> at_
     }
     return mean(from_posterior) - mean(from_reference);
   };
-  double lower = std::ranges::min(at_posterior) - 100;
-  double upper = lower + 200 + std::min(std::ranges::max(at_posterior) - lower, 1e6);
-  if (!std::isfinite(lower)) return {};
-  for (int halving = 0; halving < 40; ++halving) {
-    const double middle = (lower + upper) / 2;
-    (imbalance(middle) > 0 ? upper : lower) = middle;
-  }
+  constexpr double margin = 100;  // nats, beyond which a draw has no weight on one side
+  constexpr double widest = 1e6;  // keeps the bracket finite
+  const double least = std::ranges::min(at_posterior);
+  if (!std::isfinite(least)) return {};
+  const double most = std::min(std::ranges::max(at_posterior), least + widest);
+  const double log_mass = bisect(least - margin, most + margin, log_mass_tolerance,
+                                 [&](double trial) { return !(imbalance(trial) > 0); });
   // Frühwirth-Schnatter (2004), with the chain's autocorrelation.
   const double size = effective_size(from_posterior);
   const double error =
       std::sqrt(relative_variance(from_posterior, size) +
                 relative_variance(from_reference, static_cast<double>(at_reference.size())));
   const double thinned = size / static_cast<double>(at_posterior.size());
-  return {.mass = {lower, std::isnan(error) ? INFINITY : error},
+  return {.mass = {log_mass, std::isnan(error) ? INFINITY : error},
           .overlap = std::min(1.0, 2 * mean(from_reference)),
           .shared_draws =
               std::min(thinned * weight_count(from_posterior), weight_count(from_reference))};

@@ -8,10 +8,26 @@
 namespace bann::support {
 namespace {
 
-/// The square root of each row's weight.
-std::vector<double> row_weights(Target& target, const Point& point, const Rows& rows) {
-  std::vector<double> weights(rows.size(), std::sqrt(target.noise_precision(point)));
-  if (target.noise()) return weights;
+/// Calls `visit(jacobian, first_row)` for blocks of rows, so that the Jacobian stays in the cache
+/// and memory does not grow with the rows.
+template <class Visit>
+void for_each_jacobian(Target& target, std::span<const double> parameters, const Rows& all,
+                       std::size_t block, Visit visit) {
+  if (target.layout().sequential) block = all.size();
+  Matrix jacobian(parameters.size(), 0);
+  for (std::size_t first = 0; first < all.size(); first += block) {
+    jacobian.columns = std::min(block, all.size() - first);
+    jacobian.values.resize(jacobian.rows * jacobian.columns);
+    const Rows rows = all.size() <= block ? all : all.slice(first, jacobian.columns);
+    target.model().jacobian(parameters, rows, jacobian.values);
+    visit(jacobian, first);
+  }
+  ++target.counts().evaluations;
+}
+
+/// One over the half-width of each row's central 68% interval; empty for normal noise.
+std::vector<double> inverse_deviations(Target& target, const Point& point, const Rows& rows) {
+  if (target.noise()) return {};
   std::vector<double> outputs(rows.size());
   std::vector<double> lower(rows.size());
   std::vector<double> upper(rows.size());
@@ -19,34 +35,13 @@ std::vector<double> row_weights(Target& target, const Point& point, const Rows& 
   target.model().predict(target.model_parameters(point.position), rows, outputs);
   target.likelihood().quantiles(own, rows, outputs, normal_cdf(-1), lower);
   target.likelihood().quantiles(own, rows, outputs, normal_cdf(1), upper);
-  for (std::size_t i = 0; i < rows.size(); ++i) weights[i] *= 2 / (upper[i] - lower[i]);
-  return weights;
-}
-
-Matrix data_curvature(Target& target, const Point& point) {
-  // In blocks, so that the Jacobian stays in cache and memory does not grow with the rows.
-  const Rows& all = target.data().train;
-  const std::size_t block = target.layout().sequential ? all.size() : 2048;
-  const auto parameters = target.model_parameters(point.position);
-  Matrix sum(parameters.size(), parameters.size());
-  for (std::size_t first = 0; first < all.size(); first += block) {
-    const Rows rows =
-        all.size() <= block ? all : all.slice(first, std::min(block, all.size() - first));
-    Matrix jacobian(parameters.size(), rows.size());
-    target.model().jacobian(parameters, rows, jacobian.values);
-    const auto weights = row_weights(target, point, rows);
-    for (std::size_t p = 0; p < jacobian.rows; ++p) {
-      for (std::size_t i = 0; i < rows.size(); ++i) jacobian(p, i) *= weights[i];
-    }
-    add_gram(1, jacobian, sum);
-  }
-  ++target.counts().evaluations;
-  return sum;
+  for (std::size_t i = 0; i < rows.size(); ++i) upper[i] = 2 / (upper[i] - lower[i]);
+  return upper;
 }
 
 double second_difference(Target& target, const Point& point, std::size_t coordinate) {
-  constexpr double step = 1e-2;
-  constexpr double least = 0.1;
+  constexpr double step = 1e-2;  // these coordinates are logs and the like, of order 1
+  constexpr double least = 0.1;  // a deviation of about 3, where the density is flat or convex
   double sum = -2 * point.log_density;
   for (const double shift : {-step, step}) {
     Point moved = point;
@@ -59,13 +54,39 @@ double second_difference(Target& target, const Point& point, std::size_t coordin
 
 }  // namespace
 
+Matrix gauss_newton(Target& target, std::span<const double> parameters, const Rows& rows,
+                    std::span<const double> root_weights) {
+  constexpr std::size_t block = 416;  // no power of two, whose rows would collide in the cache
+  Matrix sum(parameters.size(), parameters.size());
+  for_each_jacobian(target, parameters, rows, block, [&](Matrix& jacobian, std::size_t first) {
+    for (std::size_t p = 0; p < jacobian.rows && !root_weights.empty(); ++p) {
+      for (std::size_t i = 0; i < jacobian.columns; ++i) jacobian(p, i) *= root_weights[first + i];
+    }
+    add_gram(1, jacobian, sum);
+  });
+  return sum;
+}
+
+std::vector<double> gauss_newton_diagonal(Target& target, std::span<const double> parameters,
+                                          const Rows& rows) {
+  constexpr std::size_t block = 64;  // with thousands of parameters, more would leave the cache
+  std::vector<double> sums(parameters.size());
+  for_each_jacobian(target, parameters, rows, block, [&](Matrix& jacobian, std::size_t /*first*/) {
+    for (std::size_t p = 0; p < sums.size(); ++p) sums[p] += dot(jacobian.row(p), jacobian.row(p));
+  });
+  return sums;
+}
+
 Matrix curvature(Target& target, const Point& point) {
-  const Matrix data = data_curvature(target, point);
+  const Rows& rows = target.data().train;
+  const Matrix data = gauss_newton(target, target.model_parameters(point.position), rows,
+                                   inverse_deviations(target, point, rows));
+  const double weight = target.noise_precision(point);
   Matrix result(target.dimension(), target.dimension());
   std::vector<double> precision(target.dimension());
   target.prior_precision(point, precision);
   for (std::size_t i = 0; i < result.rows; ++i) {
-    if (i < data.rows) std::ranges::copy(data.row(i), result.row(i).begin());
+    if (i < data.rows) add_scaled(weight, data.row(i), result.row(i));
     result(i, i) += i < data.rows ? precision[i] : second_difference(target, point, i);
   }
   return result;

@@ -12,8 +12,18 @@ namespace {
 
 using std::size_t;
 
+constexpr size_t most_for_dense = 200;  // parameters; beyond, the metric costs more than a gradient
+// Iterations of warm-up. The first windows are shorter than Stan's, as gradients teach a metric
+// fast.
+constexpr size_t opening_window = 20;
+constexpr size_t first_window = 20;
+constexpr size_t closing_window = 50;
+constexpr size_t least_for_metric = 30;
+constexpr size_t least_for_step_size = 10;  // a shorter one would end on a bold trial
+
 Metric::Form form_of(const std::string& name, size_t dimension) {
-  if (name == "dense" || (name == "auto" && dimension <= 200)) return Metric::Form::dense;
+  if (name == "dense" || (name == "auto" && dimension <= most_for_dense))
+    return Metric::Form::dense;
   return name == "low-rank" ? Metric::Form::low_rank : Metric::Form::diagonal;
 }
 
@@ -25,11 +35,12 @@ struct Window {
 /// The window that an iteration is in; empty in the first few, when the chain is still on its way,
 /// and in the last, which fit the step size to the final metric.
 Window window_of(Warmup warmup) {
-  const size_t opening = std::min<size_t>(20, warmup.length * 15 / 100);
-  const size_t closing = std::max(std::min<size_t>(50, warmup.length / 3), warmup.length / 8);
+  const size_t opening = std::min(opening_window, warmup.length * 15 / 100);
+  const size_t closing = std::max(std::min(closing_window, warmup.length / 3), warmup.length / 8);
   const size_t end = warmup.length - closing;
-  if (warmup.length < 30 || warmup.iteration < opening || warmup.iteration >= end) return {};
-  for (size_t first = opening, length = 20;; first += length, length *= 2) {
+  if (warmup.length < least_for_metric || warmup.iteration < opening || warmup.iteration >= end)
+    return {};
+  for (size_t first = opening, length = first_window;; first += length, length *= 2) {
     if (first + 3 * length > end) return {first, end};
     if (warmup.iteration < first + length) return {first, first + length};
   }
@@ -90,12 +101,14 @@ void GradientSampler::launch(Point& point, Phase& phase, Rng& rng) {
 }
 
 void GradientSampler::leapfrog(Phase& phase, double step_size) {
-  add_scaled(step_size / 2, phase.force, phase.momentum);
-  metric_.move(step_size, phase.momentum, phase.point.position);
-  target_.evaluate_with_gradient(phase.point);
-  if (!std::isfinite(phase.point.log_density)) return;
-  metric_.pull(phase.point.gradient, phase.force);
-  add_scaled(step_size / 2, phase.force, phase.momentum);
+  const auto kick = [&](double time) { add_scaled(time, phase.force, phase.momentum); };
+  support::leapfrog(1, step_size, kick, [&](double time) {
+    metric_.move(time, phase.momentum, phase.point.position);
+    target_.evaluate_with_gradient(phase.point);
+    if (!std::isfinite(phase.point.log_density)) return false;
+    metric_.pull(phase.point.gradient, phase.force);
+    return true;
+  });
 }
 
 // Doubles or halves the step until one leapfrog step's acceptance crosses one half.
@@ -108,9 +121,11 @@ void GradientSampler::restart_step_size(Point& point, Rng& rng) {
     leapfrog(phase, step_size);
     return origin.energy() - phase.energy() > std::log(0.5);
   };
+  constexpr int most_doublings = 20;  // a flat density accepts any step
+  constexpr int most_tries = 200;     // and one that is not finite accepts none
   int tries = 0;
-  while (++tries < 20 && acceptable(2 * step_size_)) step_size_ *= 2;
-  while (++tries < 200 && !acceptable(step_size_)) step_size_ /= 2;
+  while (++tries < most_doublings && acceptable(2 * step_size_)) step_size_ *= 2;
+  while (++tries < most_tries && !acceptable(step_size_)) step_size_ /= 2;
   averaging_ = DualAveraging(step_size_, target_acceptance_);
 }
 
@@ -136,8 +151,7 @@ void GradientSampler::learn_metric() {
 }
 
 void GradientSampler::adapt(Point& point, Transition last, Warmup warmup, Rng& rng) {
-  // Dual averaging starts with bold trials, and a very short warm-up would end on one.
-  if (tunes_step_size_ && warmup.length >= 10) {
+  if (tunes_step_size_ && warmup.length >= least_for_step_size) {
     averaging_.update(last.acceptance);
     step_size_ = warmup.last() ? averaging_.average() : averaging_.current();
   }
@@ -163,7 +177,8 @@ void GradientSampler::tune_to(std::span<const Point> population, Rng& rng) {
   if (!tunes_step_size_) return;
   // Trial steps are taken on copies and thrown away.
   averaging_ = DualAveraging(step_size_, target_acceptance_);
-  for (int trial = 0; trial < 30; ++trial) {
+  constexpr int trials = 30;  // about what dual averaging needs to settle
+  for (int trial = 0; trial < trials; ++trial) {
     member = population[rng.below(population.size())];
     averaging_.update(step(member, rng).acceptance);
     step_size_ = averaging_.current();

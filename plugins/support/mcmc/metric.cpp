@@ -28,6 +28,7 @@ std::vector<double> centre(Matrix& sample) {
 
 /// Orthonormal rows that span the rows of both, by Gram–Schmidt.
 Matrix joint_basis(const Matrix& a, const Matrix& b) {
+  constexpr double rounding = 1e-6;  // of a row's length
   Matrix basis(0, a.columns);
   for (const Matrix* sample : {&a, &b}) {
     for (size_t i = 0; i < sample->rows && basis.rows < basis.columns; ++i) {
@@ -36,7 +37,7 @@ Matrix joint_basis(const Matrix& a, const Matrix& b) {
       for (size_t k = 0; k < basis.rows; ++k)
         add_scaled(-dot(basis.row(k), rest), basis.row(k), rest);
       const double left = std::sqrt(dot(rest, rest));
-      if (!(left > 1e-6 * length)) continue;
+      if (!(left > rounding * length)) continue;
       for (const double value : rest) basis.values.push_back(value / left);
       ++basis.rows;
     }
@@ -47,9 +48,10 @@ Matrix joint_basis(const Matrix& a, const Matrix& b) {
 /// The covariance of centred rows within a basis, shrunk a little towards the identity.
 Matrix covariance_in(const Matrix& basis, const Matrix& sample) {
   const auto count = static_cast<double>(sample.rows);
+  constexpr double identity_weight = 0.01;  // in draws: only enough to give it full rank
   Matrix result(basis.rows, basis.rows);
   add_gram(1 / count, product(basis, transposed(sample)), result);
-  for (size_t i = 0; i < result.rows; ++i) result(i, i) += 0.01 / count;
+  for (size_t i = 0; i < result.rows; ++i) result(i, i) += identity_weight / count;
   return result;
 }
 
@@ -64,7 +66,8 @@ std::optional<Spectrum> geometric_mean(const Matrix& x, const Matrix& g) {
     factor.solve_upper(inner.vectors.row(i));
     // These are 1 for a normal target. A bent ridge spreads the draws much further than one step
     // can follow, so that their say is limited.
-    const double root = std::pow(std::min(inner.values[i], 16.0), 0.25);
+    constexpr double largest = 16;
+    const double root = std::pow(std::min(inner.values[i], largest), 0.25);
     for (double& value : inner.vectors.row(i)) value *= root;
   }
   Matrix mean(x.rows, x.rows);

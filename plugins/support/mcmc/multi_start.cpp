@@ -1,7 +1,7 @@
 #include "bann/support/multi_start.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 #include <numeric>
 #include <string>
 
@@ -14,17 +14,21 @@ namespace {
 using std::size_t;
 using std::to_string;
 
-double mean_square(std::span<const double> values) {
-  return dot(values, values) / static_cast<double>(values.size());
+std::vector<double> errors(std::span<const double> parameters, RowSelection& selection) {
+  const std::span<const double> target = selection.rows().target();
+  std::vector<double> result(target.begin(), target.end());
+  add_scaled(-1, selection.locations(parameters), result);
+  return result;
 }
 
 double at(const std::vector<double>& errors, size_t iteration) {
-  return errors.empty() ? std::numeric_limits<double>::quiet_NaN() : errors[iteration];
+  return errors.empty() ? NAN : errors[iteration];
 }
 
 Series trace(std::string label, const std::vector<double>& errors, int colour) {
   Series series{.label = std::move(label), .colour = colour};
-  const size_t spacing = errors.size() / 400 + 1;
+  constexpr size_t most_points = 400;  // about a figure's width
+  const size_t spacing = errors.size() / most_points + 1;
   for (size_t i = 0; i < errors.size(); i += spacing) {
     series.x.push_back(static_cast<double>(i));
     series.y.push_back(errors[i]);
@@ -76,6 +80,10 @@ size_t wanted(std::span<const Fit> optima, const Options& options) {
 
 }  // namespace
 
+double mean_square(std::span<const double> values) {
+  return dot(values, values) / static_cast<double>(values.size());
+}
+
 std::vector<Option> MultiStart::with_shared_options(std::vector<Option> own) {
   own.insert(
       own.end(),
@@ -112,6 +120,8 @@ MultiStart::MultiStart(const Options& options, Target& target)
   if (stop_early_ && target.rows().size() < 2) {
     throw Refusal("early stopping needs two training rows");
   }
+  for (const OwnParameter& own : target.prior().parameters())
+    prior_parameters_.push_back(own.initial);
 }
 
 Start MultiStart::initialise(size_t chains, Rng& rng) {
@@ -150,17 +160,14 @@ Start MultiStart::initialise(size_t chains, Rng& rng) {
   return result;
 }
 
-MultiStart::Subset::Subset(Rows whole, std::vector<size_t> chosen)
-    : series(std::move(whole)), indices(std::move(chosen)), rows(series.select(indices)) {}
-
 /// Validation rows are the data's own or, to stop early without any, a part of the training rows:
 /// the last part, for a sequential model.
 void MultiStart::choose_rows(Rng& rng) {
   const Dataset& data = target_.data();
   std::vector<size_t> order(target_.rows().size());
   std::iota(order.begin(), order.end(), target_.layout().spin_up);
-  validation_ = {data.all, data.indices(Split::validation)};
-  if (stop_early_ && validation_.indices.empty()) {
+  validation_ = {target_.model(), data.all, data.indices(Split::validation)};
+  if (stop_early_ && validation_.rows().size() == 0) {
     if (target_.layout().sequential) {
       std::ranges::reverse(order);
     } else {
@@ -169,44 +176,41 @@ void MultiStart::choose_rows(Rng& rng) {
     const double share = options_.real("holdout") * static_cast<double>(order.size());
     const auto held =
         std::clamp<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(share), 1, std::ssize(order) - 1);
-    validation_ = {data.train, {order.begin(), order.begin() + held}};
+    validation_ = {target_.model(), data.train, std::span(order).first(held)};
     order.erase(order.begin(), order.begin() + held);
   }
-  training_ = {data.train, std::move(order)};
+  training_ = {target_.model(), data.train, order};
 }
 
-std::vector<double> MultiStart::errors(std::span<const double> parameters, const Subset& subset) {
-  const bool sequential = target_.layout().sequential;
-  const Rows& run_on = sequential ? subset.series : subset.rows;
-  std::vector<double> outputs(run_on.size());
-  target_.model().predict(parameters, run_on, outputs);
-  std::vector<double> result(subset.indices.size());
-  for (size_t i = 0; i < result.size(); ++i) {
-    result[i] = subset.rows.target()[i] - outputs[sequential ? subset.indices[i] : i];
-  }
-  return result;
-}
-
-double MultiStart::squared_error(std::span<const double> parameters, const Subset& subset) {
+double MultiStart::sum_squares(std::span<const double> parameters, RowSelection& selection,
+                               std::span<double> gradient) {
   if (!target_.layout().sequential) {
-    return target_.model().squared_error(parameters, subset.rows, {}, Precision::full);
+    return target_.model().squared_error(parameters, selection.rows(), gradient, Precision::full);
   }
-  const std::vector<double> values = errors(parameters, subset);
+  const std::vector<double> values = errors(parameters, selection);
   return dot(values, values);
 }
 
-double MultiStart::squared_error(std::span<const double> parameters) {
+double MultiStart::squared_error(std::span<const double> parameters, std::span<double> gradient) {
   check_interrupt();
+  const Layout& layout = target_.layout();
+  for (size_t i = 0; i < layout.lower.size(); ++i) {
+    if (parameters[i] < layout.lower[i] || parameters[i] > layout.upper[i]) return INFINITY;
+  }
+  if (!std::isfinite(target_.prior().log_density(parameters, prior_parameters_, {}, {})))
+    return INFINITY;
   ++target_.counts().evaluations;
-  return squared_error(parameters, training_);
+  if (!gradient.empty()) ++target_.counts().gradients;
+  const double squares = sum_squares(parameters, training_, gradient);
+  return std::isfinite(squares) ? squares : INFINITY;
 }
 
 bool MultiStart::record(Fit& fit, std::span<const double> parameters, double squares,
                         double objective) {
-  fit.training.push_back(squares / static_cast<double>(training_.rows.size()));
-  if (!validation_.indices.empty()) {
-    fit.validation.push_back(squared_error(parameters, validation_) /
-                             static_cast<double>(validation_.rows.size()));
+  fit.training.push_back(squares / static_cast<double>(training_.rows().size()));
+  if (validation_.rows().size() > 0) {
+    fit.validation.push_back(sum_squares(parameters, validation_) /
+                             static_cast<double>(validation_.rows().size()));
   }
   const size_t iteration = fit.training.size() - 1;
   const double score = stop_early_ ? fit.validation.back() : objective;
@@ -221,9 +225,10 @@ bool MultiStart::record(Fit& fit, std::span<const double> parameters, double squ
 /// Best first, without repeats. Errors are compared, as a network's symmetries hide equal fits.
 std::vector<Fit> MultiStart::distinct(std::vector<Fit> fits) {
   std::ranges::stable_sort(fits, {}, &Fit::score);
+  constexpr double rounding = 1e-12;  // so that exact fits are one fit
   const double separation = options_.real("separation");
   const double near = separation * separation * fits[0].training[fits[0].kept] +
-                      1e-12 * mean_square(training_.rows.target());
+                      rounding * mean_square(training_.rows().target());
   std::vector<Fit> optima;
   std::vector<std::vector<double>> seen;
   for (Fit& fit : fits) {

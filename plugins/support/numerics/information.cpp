@@ -12,25 +12,25 @@
 
 #include "bann/error.hpp"
 #include "bann/random.hpp"
+#include "bann/support/linear_algebra.hpp"
 
 namespace bann {
 namespace {
 
+using support::dot;
 using Values = std::vector<double>;
 
-constexpr std::size_t most_rows = 5000;
-constexpr std::size_t grid = 48;
-constexpr double reach = 4.5;  // of the grid, in standard deviations
+constexpr std::size_t most_rows = 5000;        // more would sharpen the ranking little
+constexpr std::size_t rows_for_splines = 100;  // with fewer, only a line can be told from noise
+constexpr std::size_t most_steps = 20;  // past these, inputs keep the information that they have
+constexpr double least_gain = 0.02;     // of the variance: with many rows, BIC alone admits trifles
+constexpr std::size_t grid = 48;        // so that a cell is narrower than the narrowest kernel
+constexpr double reach = 4.5;           // of the grid, in standard deviations
 constexpr double cell = 2 * reach / (grid - 1);
-
-double dot(const Values& a, const Values& b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
-}
 
 /// Takes out of `values` their part along a direction of unit length.
 void remove_direction(const Values& direction, Values& values) {
-  const double share = dot(direction, values);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] -= share * direction[i];
+  support::add_scaled(-dot(direction, values), direction, values);
 }
 
 /// Normal values in the same order as x. Ties are broken at random, which adds no information.
@@ -74,9 +74,9 @@ double entropy(const Values& u, const Values& v) {
 }
 
 /// Estimates mutual information for samples of one size.
-class Estimator {
+class MutualInformation {
  public:
-  explicit Estimator(std::size_t count) : normals_(count) {
+  explicit MutualInformation(std::size_t count) : normals_(count) {
     for (std::size_t i = 0; i < count; ++i) {
       const double p = (static_cast<double>(i) + 0.5) / count;
       normals_[i] = std::pow(p, 0.14) - std::pow(1 - p, 0.14);  // Tukey's near-normal quantiles
@@ -138,14 +138,14 @@ class Selection {
     return ranked;
   }
 
-  /// Whether choosing an input would lower the BIC, and the unexplained variance by 2%.
+  /// Whether choosing an input would lower the BIC, and the unexplained variance by enough.
   bool improves(std::size_t input) const {
     const std::vector<Values> added = new_directions(input);
     const Values& target = residuals_.back();
     double explained = 0;
     for (const Values& direction : added) explained += std::pow(dot(direction, target), 2);
     const double gain = -std::log1p(-std::min(explained / dot(target, target), 1.0));
-    return gain > 0.02 && gain * count_ > added.size() * std::log(count_);
+    return gain > least_gain && gain * count_ > added.size() * std::log(count_);
   }
 
   void choose(std::size_t input) {
@@ -162,7 +162,7 @@ class Selection {
   std::vector<Values> new_directions(std::size_t input) const {
     const Values& x = columns_[input];
     std::vector<Values> functions{x};
-    if (count_ >= 100) {
+    if (count_ >= rows_for_splines) {
       Values sorted = x;
       std::ranges::sort(sorted);
       for (const double share : {0.2, 0.5, 0.8, 0.95}) {
@@ -188,7 +188,7 @@ class Selection {
   }
 
   std::size_t count_;
-  Estimator estimator_;
+  MutualInformation estimator_;
   std::vector<std::size_t> open_;
   std::vector<std::size_t> chosen_;
   std::vector<Values> columns_;  ///< centred and of unit length; the target is the last
@@ -202,7 +202,7 @@ constexpr std::size_t fewest_rows = 5;
 
 double mutual_information(std::span<const double> x, std::span<const double> y) {
   if (x.size() < fewest_rows) return 0;
-  Estimator estimator(x.size());
+  MutualInformation estimator(x.size());
   const Values u = estimator.scores(x);
   return estimator.information(u, estimator.scores(y));
 }
@@ -211,8 +211,7 @@ std::vector<double> partial_information_shares(const Rows& rows) {
   Values shares(rows.inputs());
   if (rows.size() < fewest_rows) return shares;
   Selection selection(rows);
-  // Past twenty inputs, the rest keep what they have given those.
-  for (std::size_t step = 0; step < std::min<std::size_t>(rows.inputs(), 20); ++step) {
+  for (std::size_t step = 0; step < std::min(rows.inputs(), most_steps); ++step) {
     const std::vector<InformativeInput> ranked = selection.ranking();
     for (const auto& [input, information] : ranked) shares[input] = information;
     selection.choose(ranked.front().input);

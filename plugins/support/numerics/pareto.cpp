@@ -6,7 +6,9 @@
 #include <numeric>
 #include <vector>
 
+#include "bann/support/linear_algebra.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/support/weights.hpp"
 
 namespace bann::support {
 namespace {
@@ -35,12 +37,11 @@ Pareto fit(const std::vector<double>& x) {
     const double shape = shape_at(grid[j]);
     profile[j] = count * (std::log(-grid[j] / shape) - shape - 1);
   }
-  const double total = log_sum_exp(profile);
-  double theta = 0;
-  for (std::size_t j = 0; j < grid.size(); ++j) theta += grid[j] * std::exp(profile[j] - total);
+  const double theta = dot(grid, normalised(profile));
   const double shape = shape_at(theta);
   if (!std::isfinite(shape)) return {};
-  return {((count * shape) + 5) / (count + 10), -shape / theta};
+  constexpr double prior_count = 10;  // the weight of shape ½, as in Vehtari and others
+  return {((count * shape) + (prior_count / 2)) / (count + prior_count), -shape / theta};
 }
 
 double smooth_tail(std::span<double> log_weights, std::size_t length) {
@@ -75,6 +76,7 @@ double pareto_smooth(std::span<double> log_weights, double efficiency) {
   for (double& value : log_weights) value -= largest;
   if (std::ranges::any_of(log_weights, [](double x) { return std::isnan(x); })) return infinity;
   const auto count = static_cast<double>(log_weights.size());
+  // The paper's length of the tail.
   const double length = count * efficiency > 225 ? 3 * std::sqrt(count / efficiency) : count / 5;
   const double shape = smooth_tail(log_weights, static_cast<std::size_t>(length));
   const double total = log_sum_exp(log_weights);

@@ -8,6 +8,7 @@
 
 #include "bann/support/persistence.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/support/weights.hpp"
 
 namespace bann::support {
 namespace {
@@ -103,9 +104,7 @@ std::vector<double> probabilities_of(std::span<const double> logs) {
   std::vector<double> result(logs.begin(), logs.end());
   std::ranges::replace_if(
       result, [](double x) { return std::isnan(x); }, -std::numeric_limits<double>::infinity());
-  const double total = log_sum_exp(result);
-  for (double& value : result) value = std::exp(value - total);
-  return result;
+  return normalised(result);
 }
 
 bool Weighing::probabilities_move() const {

@@ -2,10 +2,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "bann/driver.hpp"
 #include "bann/error.hpp"
 #include "bann/support/bridge.hpp"
+#include "bann/support/particles.hpp"
 #include "bann/support/statistics.hpp"
-#include "bann/support/tempering.hpp"
 #include "helpers.hpp"
 
 using namespace bann;
@@ -74,10 +75,13 @@ BOOST_AUTO_TEST_CASE(bridge_averages_chains_of_one_mode_and_adds_distinct_modes)
 
 BOOST_AUTO_TEST_CASE(jackknife_of_a_mean_is_its_standard_error) {
   const std::vector<double> values{1, 2, 4, 9};
-  std::vector<double> left_out = values;
-  for (double& value : left_out) value = (16 - value) / 3;
-  BOOST_TEST(std::abs(support::jackknife_error(left_out) -
-                      std::sqrt(support::variance(values) / 4)) < 1e-12);
+  const auto without = [&](std::size_t first, std::size_t end) {
+    return first == end ? 4 : (16 - values[first]) / 3;
+  };
+  const support::LogMass mean = support::jackknife(4, 4, without);
+  BOOST_TEST(mean.value == 4);
+  BOOST_TEST(std::abs(mean.error - std::sqrt(support::variance(values) / 4)) < 1e-12);
+  BOOST_TEST(std::isinf(support::jackknife(4, 8, without).error));
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_value_or_a_large_error_is_never_reliable) {
@@ -90,7 +94,9 @@ BOOST_AUTO_TEST_CASE(a_missing_value_or_a_large_error_is_never_reliable) {
 BOOST_AUTO_TEST_CASE(resampling_gives_each_particle_its_share) {
   Rng rng;
   const std::vector<double> log_weights{std::log(3), -INFINITY, 0, -INFINITY};
-  BOOST_TEST(support::resample(log_weights, rng) == (std::vector<std::size_t>{0, 0, 0, 2}));
+  auto chosen = support::resample(log_weights, 4, rng);
+  std::ranges::sort(chosen);
+  BOOST_TEST(chosen == (std::vector<std::size_t>{0, 0, 0, 2}));
   BOOST_TEST(std::abs(support::effective_share(log_weights) - 0.4) < 1e-12);
 }
 
@@ -101,18 +107,14 @@ BOOST_AUTO_TEST_CASE(tempering_samplers_resume_exactly) {
     for (const std::size_t saved_at : {3, 70}) {
       const auto run = [&](std::size_t from, std::size_t to, const std::string& bytes) {
         Target target = test::target_of(network);
-        const auto sampler = test::registry().create<Sampler>(Value::parse(toml), target);
+        Driver driver(Value::parse(toml), target);
         Rng rng;
         Point point = target.point_at(std::vector<double>(target.dimension(), 0.5));
-        begin(*sampler, target, point, 30, rng);
-        if (from > 0) Archive{bytes}(*sampler, target, point, rng);
-        for (std::size_t i = from; i < to; ++i) {
-          const bool warm = sampler->warmed_up(i, 30);
-          const Transition transition = advance(*sampler, target, point, rng);
-          if (!warm) sampler->adapt(point, transition, {i, 30}, rng);
-        }
+        driver.start(point, 30, rng);
+        if (from > 0) Archive{bytes}(driver, point, rng);
+        for (std::size_t i = from; i < to; ++i) driver.iterate(point, rng);
         Archive archive;
-        archive(*sampler, target, point, rng);
+        archive(driver, point, rng);
         return archive.bytes();
       };
       BOOST_TEST((run(saved_at, 80, run(0, saved_at, "")) == run(0, 80, "")), toml);
@@ -122,9 +124,10 @@ BOOST_AUTO_TEST_CASE(tempering_samplers_resume_exactly) {
 
 BOOST_AUTO_TEST_CASE(a_particle_method_cannot_be_tempered) {
   Target target = test::target_of(network);
-  BOOST_CHECK_THROW(test::registry().create<Sampler>(
-                        Value::parse("method = 'parallel-tempering'\nsampler = 'smc'"), target),
-                    Refusal);
+  for (const std::string inner : {"'smc'", "'hybrid-sir'"}) {
+    const Value settings = Value::parse("method = 'parallel-tempering'\nsampler = " + inner);
+    BOOST_CHECK_THROW(Driver(settings, target), Refusal);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(particles_cannot_share_a_sampler_that_keeps_a_population) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <span>
 #include <string>
@@ -19,19 +20,29 @@ struct LogMass {
   double error = std::numeric_limits<double>::infinity();
 };
 
+/// In nats: to what an equation for a log mass is solved, far within any Monte Carlo error.
+inline constexpr double log_mass_tolerance = 1e-9;
+
 /// Pools independent, unbiased estimates of one mass, given as logs.
 LogMass pool_repeats(std::span<const double> logs);
 /// The sum of masses whose errors are independent.
 LogMass add_masses(std::span<const LogMass> parts);
 /// The standard error of an estimate, from its values with each of its batches left out in turn.
 double jackknife_error(std::span<const double> left_out);
+/// An estimate from correlated batches. Its error is from leaving out each of `runs` runs of them
+/// in turn, and is infinite if there are too few. `without(first, end)` estimates from the rest.
+LogMass jackknife(std::size_t batches, std::size_t runs,
+                  const std::function<double(std::size_t, std::size_t)>& without);
+/// The mean of chains' own estimates. Its error is what theirs imply, or their spread if larger.
+LogMass average_chains(std::span<const LogMass> chains);
 /// Whether `a` is above `b` by more than chance explains. Errors from a handful of repeats are
 /// themselves uncertain, hence four of them; and a tenth of a nat decides nothing.
 bool exceeds(LogMass a, LogMass b);
 
-/// An estimate that is reliable if it has no faults, and a value with an error of at most half a
-/// nat. `scope` ends the note.
-Estimate judged(LogMass evidence, std::vector<std::string> faults, const std::string& scope);
+/// An estimate that is reliable if it has no faults, and a value with an error of at most
+/// `largest_error`: above half a nat, an error is itself unsure. `scope` ends the note.
+Estimate judged(LogMass evidence, std::vector<std::string> faults, const std::string& scope,
+                double largest_error = 0.5);
 
 /// Why a run's draws cannot stand for its posterior, whatever estimator uses them.
 std::vector<std::string> faults_of_draws(const Run& run);

@@ -10,6 +10,7 @@
 
 #include "bann/options.hpp"
 #include "bann/sampler.hpp"
+#include "bann/support/leapfrog.hpp"
 #include "bann/support/metric.hpp"
 #include "bann/support/step_size.hpp"
 
@@ -29,8 +30,7 @@ class GradientSampler : public Sampler {
  public:
   /// The options that the constructor reads, with these defaults.
   static std::vector<Option> options(double target_acceptance, const std::string& variances);
-  /// A trajectory whose energy rises by more than this has diverged.
-  static constexpr double divergence = 1000;
+  static constexpr double divergence = support::divergence;
 
   void start(Point& point, std::size_t warmup, Rng& rng) override;
   void adapt(Point& point, Transition last, Warmup warmup, Rng& rng) override;

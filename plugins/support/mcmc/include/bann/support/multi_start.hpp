@@ -8,8 +8,11 @@
 
 #include "bann/initialiser.hpp"
 #include "bann/options.hpp"
+#include "bann/row_selection.hpp"
 
 namespace bann::support {
+
+double mean_square(std::span<const double> values);
 
 /// Where one start ended, and how it got there.
 struct Fit {
@@ -40,35 +43,28 @@ class MultiStart : public Initialiser {
   Target& target() const { return target_; }
   bool stops_early() const { return stop_early_; }
   /// The rows to fit. A sequential model must be run on more: use squared_error().
-  const Rows& training() const { return training_.rows; }
-  /// Over those rows, and counted as a pass.
-  double squared_error(std::span<const double> parameters);
+  const Rows& training() const { return training_.rows(); }
+  /// Over those rows, and counted as a pass. Infinite outside the model's bounds and the prior's
+  /// support, where no chain could start. A sequential model gives no gradient.
+  double squared_error(std::span<const double> parameters, std::span<double> gradient = {});
 
   /// Adds an iteration's errors to the traces, and keeps its parameters if they are the best.
   /// `objective` is `squares` plus any penalty. Returns false when it is time to stop early.
   bool record(Fit& fit, std::span<const double> parameters, double squares, double objective);
 
  private:
-  /// Rows to score, and where they stand in the series that a sequential model is run on.
-  struct Subset {
-    Rows series;
-    std::vector<std::size_t> indices;
-    Rows rows;
-    Subset() = default;
-    Subset(Rows whole, std::vector<std::size_t> chosen);
-  };
-
   void choose_rows(Rng& rng);
-  std::vector<double> errors(std::span<const double> parameters, const Subset& subset);
-  double squared_error(std::span<const double> parameters, const Subset& subset);
+  double sum_squares(std::span<const double> parameters, RowSelection& selection,
+                     std::span<double> gradient = {});
   std::vector<Fit> distinct(std::vector<Fit> fits);
   std::vector<std::vector<double>> best_of_shares(const std::vector<Fit>& fits, std::size_t chains);
 
   Options options_;
   Target& target_;
   bool stop_early_;
-  Subset training_;
-  Subset validation_;
+  std::vector<double> prior_parameters_;  ///< at their starting values
+  RowSelection training_;
+  RowSelection validation_;
 };
 
 }  // namespace bann::support

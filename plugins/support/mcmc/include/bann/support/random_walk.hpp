@@ -1,4 +1,4 @@
-// What random-walk samplers share: first step sizes, and their tuning.
+// What random-walk samplers share: proposals, their first sizes, and their tuning.
 #pragma once
 
 #include <cmath>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bann/support/linear_algebra.hpp"
+#include "bann/support/step_size.hpp"
 #include "bann/target.hpp"
 
 namespace bann::support {
@@ -21,21 +22,24 @@ inline double optimal_scale(std::size_t dimension) {
   return 2.4 / std::sqrt(static_cast<double>(dimension));
 }
 
-/// Steers a proposal's scale toward an acceptance rate, by ever smaller corrections.
-struct ScaleTuner {
-  double scale = 1;
-  double goal = 0.234;
-  double updates = 0;  ///< set to 0 when the proposal changes, to correct boldly again
+/// A random factor for a step, mostly between 1/10 and 10. It does not depend on the state, so a
+/// symmetric proposal stays symmetric.
+inline double mixed_scale(Rng& rng) { return std::exp(1.2 * rng.normal()); }
 
-  /// The gain ends as 1/n, so that the scale suits the whole run and not its last few states.
-  void update(double acceptance) {
-    ++updates;
-    scale *=
-        1 + ((acceptance - goal) * (updates < 100 ? 1 / std::sqrt(updates + 3) : 10 / updates));
-  }
-  /// One correction for the mean acceptance of many steps.
-  void update_batch(double acceptance) { scale *= std::exp(2 * (acceptance - goal)); }
-};
+/// Evaluates `proposal`, and swaps it with `point` if Metropolis–Hastings accepts it.
+/// `log_correction` is the rest of the log ratio. Returns the probability of accepting.
+double try_proposal(Target& target, Point& point, Point& proposal, Rng& rng,
+                    double log_correction = 0);
+/// A Metropolis move for each of the likelihood's and the prior's own parameters.
+void walk_own_parameters(Target& target, Point& point, Rng& rng);
+
+/// The acceptance rate to tune for when a few coordinates move: between the best for one, 0.44, and
+/// that for many, 0.234.
+inline constexpr double block_acceptance = 0.3;
+
+/// Neighbouring states of a random walk are nearly equal, so recording one in this many loses
+/// nothing.
+inline std::size_t recording_interval(std::size_t dimension) { return 1 + (dimension / 8); }
 
 struct AcceptanceTally {
   double sum = 0;
@@ -46,6 +50,11 @@ struct AcceptanceTally {
     ++steps;
   }
   double rate() const { return sum / steps; }
+  /// One correction for all these steps, which can be bold because their mean is sure.
+  void correct(StepSizeTuner& tuner) const {
+    constexpr double gain = 2;
+    if (steps > 0) tuner.update(rate(), gain);
+  }
   /// A warning that ends with `mend` if the chain has hardly moved, or none.
   std::vector<std::string> warnings(const std::string& mend) const;
 };

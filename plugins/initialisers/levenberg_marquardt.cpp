@@ -5,20 +5,23 @@
 #include <string>
 
 #include "bann/plugin.hpp"
+#include "bann/support/curvature.hpp"
 #include "bann/support/multi_start.hpp"
-#include "descent.hpp"
+#include "bann/support/optimise.hpp"
 
-namespace bann::least_squares {
+namespace bann {
 namespace {
 
 using std::size_t;
 using support::Fit;
+using support::Iterate;
 
-constexpr size_t most_parameters_for_a_matrix = 300;
-
-double mean_square(std::span<const double> values) {
-  return support::dot(values, values) / static_cast<double>(values.size());
-}
+constexpr size_t most_parameters_for_a_matrix = 300;  // beyond which factorising dominates
+constexpr double first_damping = 0.01;  // cautious, since a random start is far from any optimum
+constexpr size_t lbfgs_memory = 12;     // within the 3 to 20 that are usual
+constexpr size_t lbfgs_steps = 10;      // are cheap and short: this many count as an iteration
+constexpr size_t slow_iterations = 5;   // in a row end a search; fewer may be a plateau
+constexpr double output_scale = 0.3;    // a start's outputs vary less than a standardised target
 
 /// Weights that leave the nodes unsaturated, whatever the inputs' units. Each start has its own
 /// gain, since gentle and steep starts lead to different optima.
@@ -27,11 +30,12 @@ std::vector<double> random_start(const Layout& layout, const Rows& rows, Rng& rn
   rng.normals(parameters);
   const double gain = std::exp(rng.uniform(-1, 0.7));
   std::vector<double> sizes(rows.inputs());
-  for (size_t k = 0; k < rows.inputs(); ++k) sizes[k] = std::sqrt(mean_square(rows.input(k)));
+  for (size_t k = 0; k < rows.inputs(); ++k)
+    sizes[k] = std::sqrt(support::mean_square(rows.input(k)));
   for (const Group& group : layout.groups) {
     const size_t fan_in = group.shape.empty() ? 1 : group.shape.back();
     double scale = gain;
-    if (group.role == Role::output_weight || group.role == Role::output_bias) scale = 0.3;
+    if (group.role == Role::output_weight || group.role == Role::output_bias) scale = output_scale;
     if (group.role != Role::hidden_bias) scale /= std::sqrt(static_cast<double>(fan_in));
     for (size_t i = 0; i < group.size(); ++i) {
       const double size = group.role == Role::input_weight ? sizes[i % fan_in] : 1;
@@ -62,18 +66,15 @@ class LevenbergMarquardt final : public support::MultiStart {
   }
 
  private:
-  Fit search(Rng& rng) override {
-    Objective objective(target(), training(), weight_decay());
-    return dense_ ? descend<DampedNewton>(objective, rng) : descend<LimitedMemory>(objective, rng);
-  }
-
   bool is_linear() const { return target().layout().linear == target().layout().size(); }
 
   size_t default_starts() const override {
     if (is_linear()) return 1;
+    constexpr size_t affordable = 100'000'000;  // products in an iteration of every start
+    constexpr size_t lbfgs_work = 100;  // for each row and parameter, in an iteration's steps
     const size_t size = target().layout().size();
-    const size_t work = training().size() * size * (dense_ ? size : 100);
-    return std::clamp<size_t>(100'000'000 / std::max<size_t>(work, 1), 4, 20);
+    const size_t work = training().size() * size * (dense_ ? size : lbfgs_work);
+    return std::clamp<size_t>(affordable / std::max<size_t>(work, 1), 4, 20);
   }
 
   double weight_decay() const {
@@ -82,46 +83,65 @@ class LevenbergMarquardt final : public support::MultiStart {
     return few_rows && !is_linear() && !stops_early() ? 0.1 : 0.0;
   }
 
-  Position first_position(Objective& objective, Rng& rng) {
+  Iterate first_iterate(const support::Objective& objective, Rng& rng) {
+    constexpr int most_tries = 100;
     const bool given = starts_made_++ == 0 && options().has("first_start");
-    Position position{given ? options().reals("first_start")
-                            : random_start(target().layout(), training(), rng)};
-    position.value = objective(position.parameters);
-    for (int tries = 0; !std::isfinite(position.value); ++tries) {
-      if (tries == 100) {
-        throw std::runtime_error("levenberg-marquardt found no start with a finite error");
-      }
+    std::vector<double> position =
+        given ? options().reals("first_start") : random_start(target().layout(), training(), rng);
+    for (int tries = 0; tries <= most_tries; ++tries) {
+      const double value = objective(position, {});
+      if (std::isfinite(value)) return {std::move(position), value};
       // A narrow prior can exclude the usual start.
       const Point draw = target().draw_from_prior(rng);
-      std::ranges::copy(target().model_parameters(draw.position), position.parameters.begin());
-      position.value = objective(position.parameters);
+      std::ranges::copy(target().model_parameters(draw.position), position.begin());
     }
-    return position;
+    throw std::runtime_error("levenberg-marquardt found no start with a finite error");
   }
 
-  template <class Method>
-  Fit descend(Objective& objective, Rng& rng) {
+  Iterate minimise(const support::Objective& objective, const std::vector<double>& start,
+                   const support::Monitor& monitor) {
+    if (!dense_) return support::minimise_lbfgs(objective, start, lbfgs_memory, monitor);
+    const double decay = weight_decay();
+    const auto curvature = [&](std::span<const double> weights) {
+      support::Matrix result = support::gauss_newton(target(), weights, training());
+      ++target().counts().gradients;
+      for (size_t i = 0; i < result.rows; ++i) result(i, i) += decay;
+      for (double& value : result.values) value *= 2;
+      return result;
+    };
+    return support::minimise_levenberg(objective, curvature, start, first_damping, monitor);
+  }
+
+  Fit search(Rng& rng) override {
+    const double decay = weight_decay();
+    const support::Objective objective = [&](auto weights, auto gradient) {
+      const double squares = squared_error(weights, gradient);
+      if (!gradient.empty()) support::add_scaled(2 * decay, weights, gradient);
+      return squares + (decay * support::dot(weights, weights));
+    };
+    Fit fit;
+    const auto worth_going_on = [&](const Iterate& at) {
+      const double penalty = decay * support::dot(at.position, at.position);
+      return record(fit, at.position, at.value - penalty, at.value);
+    };
+    const Iterate first = first_iterate(objective, rng);
+    worth_going_on(first);
+
     const size_t iterations = options().count("iterations");
     const double tolerance = options().real("tolerance");
-    Position position = first_position(objective, rng);
-    Fit fit;
-    const auto worth_going_on = [&] {
-      return record(fit, position.parameters,
-                    position.value - objective.penalty(position.parameters), position.value);
-    };
-    worth_going_on();
-    Method method;
+    double before = first.value;
+    size_t steps = 0;
     size_t slow = 0;
-    for (size_t iteration = 1; iteration <= iterations && !fit.converged; ++iteration) {
-      const double before = position.value;
-      for (size_t step = 0; step < Method::steps_an_iteration && !fit.converged; ++step) {
-        fit.converged = !method.step(objective, position);
-      }
-      const bool gained_little = before - position.value < tolerance * before;
-      slow = gained_little && !method.held_back() ? slow + 1 : 0;
-      if (slow == 5) fit.converged = true;
-      if (!worth_going_on()) break;
-    }
+    bool stopped = false;
+    const Iterate last = minimise(objective, first.position, [&](const Iterate& at) {
+      if (!dense_ && ++steps % lbfgs_steps != 0) return true;
+      slow = before - at.value < tolerance * before && !at.damped ? slow + 1 : 0;
+      before = at.value;
+      stopped = !worth_going_on(at) || slow == slow_iterations || fit.training.size() > iterations;
+      return !stopped;
+    });
+    if (!stopped) worth_going_on(last);
+    fit.converged = !stopped || slow == slow_iterations;
     return fit;
   }
 
@@ -130,11 +150,11 @@ class LevenbergMarquardt final : public support::MultiStart {
 };
 
 }  // namespace
-}  // namespace bann::least_squares
+}  // namespace bann
 
 BANN_PLUGIN(registry) {
   using bann::Option;
-  registry.add<bann::least_squares::LevenbergMarquardt>(
+  registry.add<bann::LevenbergMarquardt>(
       {.name = "levenberg-marquardt",
        .summary = "Least-squares fits from many random starts, with optional early stopping",
        .details =
