@@ -1,10 +1,10 @@
 // Normal priors on groups of weights, with the variances inferred (Kingston 2006, §4.2.3.2 and
 // §4.4.1.1), and automatic relevance determination, which gives each input a group (Neal 1996).
 #include <cmath>
-#include <numeric>
 
 #include "bann/plugin.hpp"
 #include "bann/prior.hpp"
+#include "groups.hpp"
 
 namespace {
 
@@ -15,7 +15,7 @@ Variance variance_for(const Group& group, const Layout& layout, const Options& o
   if (group.role == Role::output_bias) return {name, options.real("output_bias_variance")};
   double scale = options.real("scale");
   if (group.role == Role::output_weight && !layout.nodes.empty()) {
-    scale = std::pow(options.real("output_deviation") / static_cast<double>(group.size()), 2);
+    scale = std::pow(options.real("output_deviation") / static_cast<double>(fan_in(group)), 2);
   }
   return {name, scale, options.real("degrees")};
 }
@@ -25,9 +25,7 @@ class Hierarchical : public Prior {
   Hierarchical(const Options& options, const PriorContext& context) {
     const Layout& layout = context.model.layout();
     for (const Group& group : layout.groups) {
-      std::vector<std::size_t> members(group.size());
-      std::iota(members.begin(), members.end(), group.offset);
-      groups_.push_back({variance_for(group, layout, options), std::move(members)});
+      groups_.push_back(whole_group(group, variance_for(group, layout, options)));
     }
   }
 
@@ -52,13 +50,7 @@ class Relevance : public Prior {
         groups_.push_back(shared[g]);
         continue;
       }
-      const std::size_t inputs = groups[g].shape.back();
-      for (std::size_t k = 0; k < inputs; ++k) {
-        NormalGroup group{shared[g].variance};
-        group.variance.name += "[" + context.data.input_names.at(k) + "]";
-        for (std::size_t i = k; i < groups[g].size(); i += inputs) {
-          group.members.push_back(groups[g].offset + i);
-        }
+      for (auto& group : split_by_input(groups[g], shared[g].variance, context.data.input_names)) {
         if (two_levels_) {
           group.variance.degrees = options.real("input_degrees");
           group.log_scale = 0;

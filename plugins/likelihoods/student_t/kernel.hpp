@@ -1,8 +1,18 @@
+// The pass over the rows, on vectors.
 #pragma once
 
-#include <span>
+#include <cstddef>
 
 namespace bann::student_t {
+
+/// `slopes` may be the same place as `outputs`, or null if they are not wanted.
+template <class T>
+struct Columns {
+  std::size_t count;
+  const T* targets;
+  const T* outputs;
+  T* slopes;
+};
 
 /// With u = precision · (target − output)² for each row.
 struct Sums {
@@ -10,8 +20,8 @@ struct Sums {
   double shares = 0;  ///< Σ u / (1 + u); NaN if some u is not finite
 };
 
-/// Also sets slopes to gain · (target − output) / (1 + u), unless that is empty.
-Sums sum_rows(std::span<const double> target, std::span<const double> outputs, double precision,
-              double gain, std::span<double> slopes);
+/// Also sets the slopes to gain · (target − output) / (1 + u).
+Sums sum_rows(const Columns<double>& columns, double precision, double gain);
+Sums sum_rows(const Columns<float>& columns, double precision, double gain);
 
 }  // namespace bann::student_t

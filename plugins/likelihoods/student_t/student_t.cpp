@@ -17,6 +17,34 @@ namespace {
 
 constexpr double prior_rate = 0.1;
 constexpr double most_degrees = 1e6;  // The prior leaves e^-100000 beyond.
+/// With more, single precision would round the density away. The prior leaves e^-95 beyond.
+constexpr double most_fused_degrees = 1000;
+
+/// What depends on ν alone: the log of the density's constant, and its derivative less that of
+/// −ln(ν) / 2.
+struct Constant {
+  double freedom = 0;
+  double log = 0;
+  double slope = 0;
+};
+
+/// Every block of a pass asks for the same one, so each thread keeps its last.
+Constant constant_for(double nu) {
+  thread_local Constant last;
+  if (last.freedom != nu) {
+    last = {nu,
+            support::log_gamma((nu + 1) / 2) - support::log_gamma(nu / 2) -
+                (std::log(nu * std::numbers::pi) / 2),
+            (boost::math::digamma((nu + 1) / 2) - boost::math::digamma(nu / 2)) / 2};
+  }
+  return last;
+}
+
+Columns<double> columns_of(const Rows& rows, std::span<const double> outputs,
+                           std::span<double> slopes = {}) {
+  return {rows.size(), rows.target().data(), outputs.data(),
+          slopes.empty() ? nullptr : slopes.data()};
+}
 
 /// Its own parameters are ln σ² and, unless ν is fixed, ln(ν − 1).
 class StudentT final : public Likelihood {
@@ -51,7 +79,7 @@ class StudentT final : public Likelihood {
     for (const double excess : {32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.5}) {
       if (fixed_ == 0) trial[1] = std::log(excess);
       for (int step = 0; step < 12; ++step) {
-        const double shares = sum_rows(rows.target(), outputs, precision(trial), 0, {}).shares;
+        const double shares = sum_rows(columns_of(rows, outputs), precision(trial), 0).shares;
         trial[0] = variance_.mode(rows.size(), std::exp(trial[0]) * (freedom(trial) + 1) * shares);
       }
       const double density = log_density(trial, rows, outputs, {}, {}) + log_prior(trial, {});
@@ -63,27 +91,29 @@ class StudentT final : public Likelihood {
 
   double log_density(std::span<const double> own, const Rows& rows, std::span<const double> outputs,
                      std::span<double> output_gradient, std::span<double> own_gradient) override {
-    const double nu = freedom(own);
-    const auto count = static_cast<double>(rows.size());
-    const Sums sums = sum_rows(rows.target(), outputs, precision(own), (nu + 1) * precision(own),
-                               output_gradient);
-    if (!(nu <= most_degrees) || std::isnan(sums.shares)) {
-      return -std::numeric_limits<double>::infinity();
-    }
-    if (!own_gradient.empty()) {
-      own_gradient[0] = (((nu + 1) * sums.shares) - count) / 2;
-      if (fixed_ == 0) {
-        const double constant = boost::math::digamma((nu + 1) / 2) - boost::math::digamma(nu / 2);
-        own_gradient[1] =
-            (nu - 1) * ((((count * constant) - sums.logs) / 2) + (own_gradient[0] / nu));
-      }
-    }
-    return (count * log_constant(own)) - ((nu + 1) * sums.logs / 2);
+    std::ranges::fill(own_gradient, 0.0);
+    return add_rows(own, columns_of(rows, outputs, output_gradient), own_gradient);
+  }
+
+  bool independent_rows() const override { return true; }
+  bool scores_blocks() const override { return fixed_ <= most_fused_degrees; }
+
+  double score(std::span<const double> own, const RowBlock<float>& block,
+               std::span<double> own_gradient) const override {
+    return add_rows<float>(own, {block.count, block.targets, block.outputs, block.outputs},
+                           own_gradient);
+  }
+
+  double score(std::span<const double> own, const RowBlock<double>& block,
+               std::span<double> own_gradient) const override {
+    return add_rows<double>(own, {block.count, block.targets, block.outputs, block.outputs},
+                            own_gradient);
   }
 
   void pointwise(std::span<const double> own, const Rows& rows, std::span<const double> outputs,
                  std::span<double> out) override {
-    const double constant = log_constant(own);
+    const double constant =
+        freedom(own) <= most_degrees ? constant_for(freedom(own)).log - (own[0] / 2) : -INFINITY;
     const double power = (freedom(own) + 1) / 2;
     const double factor = precision(own);
     for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -114,10 +144,27 @@ class StudentT final : public Likelihood {
     return fixed_ > 0 ? fixed_ : 1 + std::exp(own[1]);
   }
   double precision(std::span<const double> own) const { return std::exp(-own[0]) / freedom(own); }
-  double log_constant(std::span<const double> own) const {
+
+  template <class T>
+  double add_rows(std::span<const double> own, const Columns<T>& columns,
+                  std::span<double> own_gradient) const {
     const double nu = freedom(own);
-    return support::log_gamma((nu + 1) / 2) - support::log_gamma(nu / 2) -
-           ((std::log(nu * std::numbers::pi) + own[0]) / 2);
+    const double factor = std::exp(-own[0]) / nu;
+    const Sums sums = sum_rows(columns, factor, (nu + 1) * factor);
+    if (!(nu <= most_degrees) || std::isnan(sums.shares)) {
+      return -std::numeric_limits<double>::infinity();
+    }
+    const auto count = static_cast<double>(columns.count);
+    const Constant constant = constant_for(nu);
+    if (!own_gradient.empty()) {
+      const double by_log_variance = (((nu + 1) * sums.shares) - count) / 2;
+      own_gradient[0] += by_log_variance;
+      if (fixed_ == 0) {
+        own_gradient[1] +=
+            (nu - 1) * ((count * constant.slope) - (sums.logs / 2) + (by_log_variance / nu));
+      }
+    }
+    return (count * (constant.log - (own[0] / 2))) - ((nu + 1) * sums.logs / 2);
   }
 
   LogVariancePrior variance_;

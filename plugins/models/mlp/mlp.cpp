@@ -1,19 +1,28 @@
 // The multilayer perceptron: y = c + Σⱼ vⱼ f(bⱼ + Σᵢ wᵢⱼ xᵢ), with one hidden layer or several.
 // Kingston (2006), chapter 4; Neal (1996), Bayesian Learning for Neural Networks.
 #include <algorithm>
+#include <cmath>
+#include <memory>
 #include <string>
 
+#include "bann/likelihood.hpp"
 #include "bann/model.hpp"
 #include "bann/plugin.hpp"
-#include "network.hpp"
+#include "chunks.hpp"
 
 namespace bann::mlp {
 namespace {
 
 using std::size_t;
 
+// Single precision rounds an output by 1e-7 or more, which would swamp smaller errors than these.
+constexpr double least_mean_square = 1e-8;
+constexpr double most_mean_log_density = 7.8;  // of normal errors with that variance
+
 Activation activation_of(const std::string& name) {
   if (name == "logistic") return Activation::logistic;
+  if (name == "relu") return Activation::relu;
+  if (name == "silu") return Activation::silu;
   return name == "softplus" ? Activation::softplus : Activation::tanh;
 }
 
@@ -57,7 +66,8 @@ void add_nodes(Layout& layout, const std::vector<size_t>& hidden, const std::str
   }
 }
 
-Layout layout_of(size_t inputs, const std::vector<size_t>& hidden, const std::string& activation) {
+Layout layout_of(size_t inputs, const std::vector<size_t>& hidden, size_t outputs,
+                 const std::string& activation) {
   Layout layout;
   std::string below = "input";
   for (size_t layer = 0; layer < hidden.size(); ++layer) {
@@ -71,75 +81,147 @@ Layout layout_of(size_t inputs, const std::vector<size_t>& hidden, const std::st
     below = node;
     inputs = hidden[layer];
   }
-  layout.add({"output_weights", Role::output_weight, {below}, {inputs}});
-  layout.add({"output_bias", Role::output_bias, {}, {}});
+  if (outputs == 1) {
+    layout.add({"output_weights", Role::output_weight, {below}, {inputs}});
+    layout.add({"output_bias", Role::output_bias, {}, {}});
+    layout.linear = inputs + 1;
+    layout.has_curvature = true;
+  } else {
+    layout.add({"output_weights", Role::output_weight, {"output", below}, {outputs, inputs}});
+    layout.add({"output_bias", Role::output_bias, {"output"}, {outputs}});
+  }
   add_nodes(layout, hidden, activation);
   layout.size_option = "hidden";
-  layout.linear = inputs + 1;
+  layout.outputs = outputs;
   layout.has_gradient = true;
-  layout.has_curvature = true;
+  layout.fuses = true;
   layout.interpolates = true;
   return layout;
 }
 
+template <class T>
+Inputs<T> inputs_of(const Rows& rows, const T* values) {
+  return {{values, rows.stride()}, 0, rows.size()};
+}
+
+/// The same network in both precisions.
+struct Networks {
+  Networks(const std::vector<size_t>& sizes, const Kernels& kernels)
+      : full(sizes, kernels.in_double), single(sizes, kernels.in_single) {}
+  ChunkedNetwork<double> full;
+  ChunkedNetwork<float> single;
+};
+
 class Perceptron final : public Model {
  public:
   Perceptron(const Options& options, const Dataset& data)
-      : Perceptron(data.train.inputs(), sizes_of(options, data.train.inputs()),
-                   options.text("activation")) {}
+      : inputs_(data.train.inputs()),
+        hidden_(sizes_of(options, inputs_)),
+        activation_(options.text("activation")) {
+    build(1);
+  }
 
   const Layout& layout() const override { return layout_; }
 
+  bool provide_outputs(size_t count) override {
+    if (count > 1) build(count);
+    return count > 0;
+  }
+
+  void share_rows(ParallelFor parallel_for) override {
+    networks_->full.share(parallel_for);
+    networks_->single.share(std::move(parallel_for));
+  }
+
   void predict(std::span<const double> parameters, const Rows& rows,
                std::span<double> outputs) override {
-    full_.predict(parameters.data(), inputs_of(rows), outputs.data());
+    const auto copy_out = [&](const Outputs<double>& block, std::span<double> /*own_gradient*/) {
+      for (size_t k = 0; k < layout_.outputs; ++k) {
+        std::copy_n(block.column(k), block.count, &outputs[k * rows.size() + block.first]);
+      }
+      return 0.0;
+    };
+    networks_->full.pass(parameters, inputs_of(rows, rows.data()), std::cref(copy_out), {}, {});
   }
 
   void backpropagate(std::span<const double> parameters, const Rows& rows,
                      std::span<const double> weights, std::span<double> gradient) override {
-    full_.backpropagate(parameters.data(), inputs_of(rows), weights.data(), gradient.data());
+    const auto copy_in = [&](const Outputs<double>& block, std::span<double> /*own_gradient*/) {
+      for (size_t k = 0; k < layout_.outputs; ++k) {
+        std::copy_n(&weights[k * rows.size() + block.first], block.count, block.column(k));
+      }
+      return 0.0;
+    };
+    networks_->full.pass(parameters, inputs_of(rows, rows.data()), std::cref(copy_in), gradient,
+                         {});
   }
 
   double squared_error(std::span<const double> parameters, const Rows& rows,
                        std::span<double> gradient, Precision precision) override {
-    const auto pass = [&]<class T>(Network<T>& network, const T* values) {
-      const Inputs<T> inputs{{values, rows.stride()}, rows.size()};
-      const T* targets = inputs.columns[rows.inputs()];
-      if (gradient.empty()) return network.squared_error(parameters.data(), inputs, targets);
-      return network.squared_error(parameters.data(), inputs, targets, gradient.data());
+    const auto pass = [&]<class T>(ChunkedNetwork<T>& network, const T* values) {
+      const T* targets = values + rows.inputs() * rows.stride();
+      const auto score = [&](const Outputs<T>& block, std::span<double> /*own_gradient*/) {
+        std::fill(block.column(1), block.column(layout_.outputs), T(0));
+        return network.kernel().residuals(targets + block.first, block.count, block.values);
+      };
+      const double sum =
+          network.pass(parameters, inputs_of(rows, values), std::cref(score), gradient, {});
+      for (double& slope : gradient) slope *= -2;
+      return sum;
     };
     if (precision == Precision::single) {
-      // Single precision rounds an output by 1e-7 or more, which would swamp smaller errors.
-      constexpr double least_mean_square = 1e-8;
-      const double rough = pass(single_, rows.single());
+      const double rough = pass(networks_->single, rows.single());
       if (!(rough < least_mean_square * rows.size())) return rough;
     }
-    return pass(full_, rows.data());
+    return pass(networks_->full, rows.data());
+  }
+
+  double log_likelihood(std::span<const double> parameters, const Rows& rows,
+                        const Likelihood& likelihood, std::span<const double> own,
+                        std::span<double> gradient, std::span<double> own_gradient,
+                        Precision precision) override {
+    const auto pass = [&]<class T>(ChunkedNetwork<T>& network, const T* values) {
+      const T* targets = values + rows.inputs() * rows.stride();
+      const auto score = [&](const Outputs<T>& block, std::span<double> by_own) {
+        const RowBlock<T> scored{block.count, targets + block.first, rows.stride(), block.values,
+                                 block.stride};
+        return likelihood.score(own, scored, by_own);
+      };
+      return network.pass(parameters, inputs_of(rows, values), std::cref(score), gradient,
+                          own_gradient);
+    };
+    if (precision == Precision::single) {
+      const double rough = pass(networks_->single, rows.single());
+      if (std::isfinite(rough) && rough < most_mean_log_density * rows.size()) return rough;
+    }
+    return pass(networks_->full, rows.data());
   }
 
   void jacobian(std::span<const double> parameters, const Rows& rows,
                 std::span<double> out) override {
-    full_.jacobian(parameters.data(), inputs_of(rows), out.data(), rows.size());
+    networks_->full.network().jacobian(parameters.data(), inputs_of(rows, rows.data()), out.data());
   }
 
   void basis(std::span<const double> parameters, const Rows& rows, std::span<double> out) override {
-    full_.last_layer(parameters.data(), inputs_of(rows), out.data(), rows.size());
+    networks_->full.network().last_layer(parameters.data(), inputs_of(rows, rows.data()),
+                                         out.data());
     std::ranges::fill(out.subspan((layout_.linear - 1) * rows.size(), rows.size()), 1.0);
   }
 
  private:
-  Perceptron(size_t inputs, const std::vector<size_t>& hidden, const std::string& activation)
-      : layout_(layout_of(inputs, hidden, activation)),
-        full_(inputs, hidden, choose_kernels(activation_of(activation)).in_double),
-        single_(inputs, hidden, choose_kernels(activation_of(activation)).in_single) {}
-
-  static Inputs<double> inputs_of(const Rows& rows) {
-    return {{rows.data(), rows.stride()}, rows.size()};
+  void build(size_t outputs) {
+    layout_ = layout_of(inputs_, hidden_, outputs, activation_);
+    std::vector<size_t> sizes = hidden_;
+    sizes.insert(sizes.begin(), inputs_);
+    sizes.push_back(outputs);
+    networks_ = std::make_unique<Networks>(sizes, choose_kernels(activation_of(activation_)));
   }
 
+  size_t inputs_;
+  std::vector<size_t> hidden_;
+  std::string activation_;
   Layout layout_;
-  Network<double> full_;
-  Network<float> single_;
+  std::unique_ptr<Networks> networks_;
 };
 
 }  // namespace
@@ -149,13 +231,14 @@ BANN_PLUGIN(registry) {
   using bann::Option;
   registry.add<bann::mlp::Perceptron>(
       {.name = "mlp",
-       .summary = "A feed-forward network with one or more hidden layers and a linear output",
+       .summary = "A feed-forward network with one or more hidden layers and linear outputs",
        .details = "y = c + Σ v f(b + Σ w x), as in Kingston (2006). Each further layer has its own "
                   "groups of weights and biases, as in Neal (1996). Only tanh nodes keep their "
-                  "function when all their signs are flipped.",
+                  "function when all their signs are flipped. relu is max(0, x), and silu is x "
+                  "times its logistic. There are as many outputs as the likelihood takes.",
        .options = {Option::integers("hidden", 3, "nodes in the hidden layer, or in each of several")
                        .at_least(1)
                        .at_most(4096),
                    Option::text("activation", "tanh", "the hidden nodes' function")
-                       .one_of({"tanh", "logistic", "softplus"})}});
+                       .one_of({"tanh", "logistic", "softplus", "relu", "silu"})}});
 }

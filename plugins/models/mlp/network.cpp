@@ -1,7 +1,8 @@
-// The forward and backward passes, composed from the kernel's steps.
+// The forward and backward passes, composed from the kernel's steps. Going back, each layer's
+// deltas take the place of its values.
 //
-// The last hidden layer's deltas leave out the output weights, which are the same for every row:
-// they are applied once, to the finished sums.
+// In a shallow network, which has one hidden layer and one output, the deltas leave out the output
+// weights. These are the same for every row, and are applied once, to the finished sums.
 #include "network.hpp"
 
 #include <algorithm>
@@ -12,61 +13,23 @@ namespace bann::mlp {
 using std::size_t;
 
 template <class T>
-Network<T>::Network(size_t inputs, std::span<const size_t> hidden, const Kernel<T>& kernel)
-    : kernel_(kernel) {
+Network<T>::Network(const std::vector<size_t>& sizes, const Kernel<T>& kernel) : kernel_(kernel) {
+  size_t parameters = 0;
   size_t columns = 0;
-  for (const size_t nodes : hidden) {
-    layers_.push_back({inputs, nodes, readout_, readout_ + nodes * inputs, columns});
-    readout_ += nodes * (inputs + 1);
-    columns += nodes;
-    inputs = nodes;
+  for (size_t i = 1; i < sizes.size(); ++i) {
+    const size_t inputs = sizes[i - 1];
+    const size_t nodes = sizes[i];
+    layers_.push_back({inputs, nodes, parameters, parameters + nodes * inputs, columns});
+    parameters += nodes * (inputs + 1);
+    columns += nodes * kernel_.columns_a_node;
   }
-}
-
-// Not in the constructor, so that a network too large to sample can be refused first.
-template <class T>
-void Network<T>::allocate() {
-  const size_t widest = std::ranges::max(layers_, {}, &Place::nodes).nodes;
-  const size_t columns = layers_.back().column + layers_.back().nodes;
-  rounded_.resize(parameter_count());
-  transposed_.resize(readout_);
-  zeros_.resize(widest);
-  values_ = zeros<T>(columns * block_rows);
-  output_ = zeros<T>(block_rows);
-  upstream_ = zeros<T>(widest * block_rows);
-  // The earlier layers' value sums are not wanted, and go after the parameters'.
-  sums_ = zeros<T>((parameter_count() + widest) * kernel_.lanes);
+  block_rows_ = 9 * row_multiple * sizeof(double) / sizeof(T);
 }
 
 template <class T>
-void Network<T>::set_parameters(const double* parameters) {
-  if (!sums_) allocate();
-  if constexpr (std::is_same_v<T, double>) {
-    parameters_ = parameters;
-  } else {
-    for (size_t i = 0; i < rounded_.size(); ++i) rounded_[i] = static_cast<T>(parameters[i]);
-    parameters_ = rounded_.data();
-  }
-}
-
-template <class T>
-void Network<T>::transpose_weights() {
-  for (size_t layer = 1; layer < layers_.size(); ++layer) {
-    const Place& place = layers_[layer];
-    for (size_t node = 0; node < place.nodes; ++node) {
-      const T scale = layer + 1 == layers_.size() ? parameters_[readout_ + node] : T(1);
-      const T* weights = parameters_ + place.weights + node * place.inputs;
-      for (size_t i = 0; i < place.inputs; ++i) {
-        transposed_[place.weights + i * place.nodes + node] = scale * weights[i];
-      }
-    }
-  }
-}
-
-template <class T>
-auto Network<T>::block_at(Inputs<T> rows, size_t first) const -> Block {
-  const size_t count = std::min(block_rows, rows.count - first);
-  return {first, count, padded(count), {rows.columns.values + first, rows.columns.stride}};
+Layer<T> Network<T>::layer(size_t index) const {
+  const Place& place = layers_[index];
+  return {parameters_ + place.weights, parameters_ + place.biases, place.inputs, place.nodes};
 }
 
 template <class T>
@@ -85,157 +48,124 @@ T* Network<T>::sums(size_t parameter) const {
 }
 
 template <class T>
-void Network<T>::forward(const Block& block) {
-  for (size_t index = 0; index < layers_.size(); ++index) {
-    const Place& place = layers_[index];
-    const Layer<T> layer{parameters_ + place.weights, parameters_ + place.biases, place.inputs,
-                         place.nodes};
-    kernel_.hidden(layer, inputs(index, block), block.padded, values(index, block));
+void Network<T>::set_parameters(const double* parameters) {
+  // Not in the constructor, so that a network too large to sample can be refused first.
+  if (!sums_) {
+    values_ = zeros<T>((readout().column + readout().nodes) * block_rows_);
+    sums_ = zeros<T>(parameter_count() * kernel_.lanes);
   }
-  const size_t nodes = layers_.back().nodes;
-  kernel_.linear({parameters_ + readout_, parameters_ + readout_ + nodes, nodes, 1},
-                 inputs(layers_.size(), block), block.padded, output_.get());
+  if constexpr (std::is_same_v<T, double>) {
+    parameters_ = parameters;
+  } else {
+    rounded_.assign(parameters, parameters + parameter_count());
+    parameters_ = rounded_.data();
+  }
 }
 
-// Turns a layer's values into deltas, from the layer above's or from the row weights in `output_`.
 template <class T>
-void Network<T>::make_deltas(size_t layer, const Block& block) {
-  const Place& place = layers_[layer];
-  Columns<T> upstream{output_.get(), 0};
-  T* value_sums = sums(readout_);
-  if (layer + 1 < layers_.size()) {
-    const Place& above = layers_[layer + 1];
-    kernel_.linear({&transposed_[above.weights], zeros_.data(), above.nodes, place.nodes},
-                   {values(layer + 1, block), block.padded}, block.padded, upstream_.get());
-    upstream = {upstream_.get(), block.padded};
-    value_sums = sums(parameter_count());
+template <class Visit>
+void Network<T>::for_each_block(const double* parameters, Inputs<T> rows, const Visit& visit) {
+  set_parameters(parameters);
+  const size_t end = rows.first + rows.count;
+  for (size_t first = rows.first; first < end; first += block_rows_) {
+    const size_t count = std::min(block_rows_, end - first);
+    const Block block{
+        first, count, padded(count), {rows.columns.values + first, rows.columns.stride}};
+    for (size_t index = 0; index < layers_.size(); ++index) {
+      const auto step = index + 1 < layers_.size() ? kernel_.hidden : kernel_.linear;
+      step(layer(index), inputs(index, block), block.padded, values(index, block));
+    }
+    visit(block);
   }
-  kernel_.deltas(upstream, place.nodes, block.padded, values(layer, block), sums(place.biases),
-                 value_sums);
+}
+
+template <class T>
+void Network<T>::make_deltas_below(size_t index, const Block& block) {
+  kernel_.deltas_below(layer(index), values(index, block), block.padded, values(index - 1, block),
+                       sums(layers_[index - 1].biases));
 }
 
 template <class T>
 void Network<T>::backward(const Block& block) {
-  std::fill(output_.get() + block.count, output_.get() + block.padded, T(0));
-  kernel_.add(output_.get(), block.padded, sums(parameter_count() - 1));
-  for (size_t layer = layers_.size(); layer-- > 0;) {
-    const Place& place = layers_[layer];
-    make_deltas(layer, block);
-    kernel_.products(values(layer, block), place.nodes, inputs(layer, block), place.inputs,
+  const size_t last = layers_.size() - 1;
+  for (size_t k = 0; k < readout().nodes; ++k) {
+    T* const column = values(last, block) + k * block.padded;
+    std::fill(column + block.count, column + block.padded, T(0));
+    kernel_.add(column, block.padded, sums(readout().biases + k));
+  }
+  const auto add_products = [&](size_t index) {
+    const Place& place = layers_[index];
+    kernel_.products(values(index, block), place.nodes, inputs(index, block), place.inputs,
                      block.padded, sums(place.weights));
+  };
+  if (shallow()) {
+    kernel_.deltas({values(last, block), 0}, layers_[0].nodes, block.padded, values(0, block),
+                   sums(layers_[0].biases), sums(readout().weights));
+  } else {
+    for (size_t index = last; index > 0; --index) {
+      add_products(index);
+      make_deltas_below(index, block);
+    }
   }
+  add_products(0);
 }
 
 template <class T>
-void Network<T>::finish_gradient(double scale, double* gradient) {
+void Network<T>::finish_gradient(double* gradient) {
   kernel_.total(sums_.get(), parameter_count(), gradient);
-  const Place& last = layers_.back();
-  for (size_t i = 0; i < last.weights; ++i) gradient[i] *= scale;
-  for (size_t node = 0; node < last.nodes; ++node) {
-    const double factor = scale * parameters_[readout_ + node];
-    double* weights = gradient + last.weights + node * last.inputs;
-    for (size_t i = 0; i < last.inputs; ++i) weights[i] *= factor;
-    gradient[last.biases + node] *= factor;
-    gradient[readout_ + node] *= scale;
-  }
-  gradient[readout_ + last.nodes] *= scale;
-}
-
-template <class T>
-void Network<T>::predict(const double* parameters, Inputs<T> rows, T* outputs) {
-  set_parameters(parameters);
-  for (size_t first = 0; first < rows.count; first += block_rows) {
-    const Block block = block_at(rows, first);
-    forward(block);
-    std::copy_n(output_.get(), block.count, outputs + first);
+  if (!shallow()) return;
+  const Place& hidden = layers_[0];
+  for (size_t node = 0; node < hidden.nodes; ++node) {
+    const double weight = parameters_[readout().weights + node];
+    for (size_t i = 0; i < hidden.inputs; ++i) gradient[node * hidden.inputs + i] *= weight;
+    gradient[hidden.biases + node] *= weight;
   }
 }
 
 template <class T>
-double Network<T>::squared_error(const double* parameters, Inputs<T> rows, const T* targets) {
-  set_parameters(parameters);
+double Network<T>::pass(const double* parameters, Inputs<T> rows, const Score<T>& score,
+                        double* gradient) {
   double sum = 0;
-  for (size_t first = 0; first < rows.count; first += block_rows) {
-    const Block block = block_at(rows, first);
-    forward(block);
-    sum += kernel_.residuals(targets + first, block.count, output_.get());
-  }
+  for_each_block(parameters, rows, [&](const Block& block) {
+    sum += score({block.first, block.count, values(layers_.size() - 1, block), block.padded});
+    if (gradient != nullptr) backward(block);
+  });
+  if (gradient != nullptr) finish_gradient(gradient);
   return sum;
 }
 
 template <class T>
-double Network<T>::squared_error(const double* parameters, Inputs<T> rows, const T* targets,
-                                 double* gradient) {
-  set_parameters(parameters);
-  transpose_weights();
-  double sum = 0;
-  for (size_t first = 0; first < rows.count; first += block_rows) {
-    const Block block = block_at(rows, first);
-    forward(block);
-    sum += kernel_.residuals(targets + first, block.count, output_.get());
-    backward(block);
-  }
-  finish_gradient(-2, gradient);
-  return sum;
-}
-
-template <class T>
-void Network<T>::backpropagate(const double* parameters, Inputs<T> rows, const T* weights,
-                               double* gradient) {
-  set_parameters(parameters);
-  transpose_weights();
-  for (size_t first = 0; first < rows.count; first += block_rows) {
-    const Block block = block_at(rows, first);
-    forward(block);
-    std::copy_n(weights + first, block.count, output_.get());
-    backward(block);
-  }
-  finish_gradient(1, gradient);
-}
-
-template <class T>
-void Network<T>::last_layer(const double* parameters, Inputs<T> rows, T* columns, size_t stride) {
-  set_parameters(parameters);
-  for (size_t first = 0; first < rows.count; first += block_rows) {
-    const Block block = block_at(rows, first);
-    forward(block);
-    const Columns<T> nodes = inputs(layers_.size(), block);
-    for (size_t node = 0; node < layers_.back().nodes; ++node) {
-      std::copy_n(nodes[node], block.count, columns + node * stride + first);
+void Network<T>::last_layer(const double* parameters, Inputs<T> rows, T* columns) {
+  for_each_block(parameters, rows, [&](const Block& block) {
+    const Columns<T> nodes = inputs(layers_.size() - 1, block);
+    for (size_t node = 0; node < readout().inputs; ++node) {
+      std::copy_n(nodes[node], block.count, columns + node * rows.count + block.first);
     }
-  }
+  });
 }
 
 template <class T>
-void Network<T>::jacobian(const double* parameters, Inputs<T> rows, T* columns, size_t stride) {
-  set_parameters(parameters);
-  transpose_weights();
-  for (size_t first = 0; first < rows.count; first += block_rows) {
-    const Block block = block_at(rows, first);
-    const auto column = [&](size_t parameter) { return columns + parameter * stride + first; };
-    forward(block);
-    for (size_t node = 0; node < layers_.back().nodes; ++node) {
-      std::copy_n(inputs(layers_.size(), block)[node], block.count, column(readout_ + node));
-    }
-    std::fill_n(column(parameter_count() - 1), block.count, T(1));
-    T* const ones = output_.get();
-    std::fill_n(ones, block.padded, T(1));
-    for (size_t layer = layers_.size(); layer-- > 0;) {
-      const Place& place = layers_[layer];
-      const Columns<T> below = inputs(layer, block);
-      make_deltas(layer, block);
+void Network<T>::jacobian(const double* parameters, Inputs<T> rows, T* columns) {
+  for_each_block(parameters, rows, [&](const Block& block) {
+    const auto column = [&](size_t parameter) {
+      return columns + parameter * rows.count + block.first;
+    };
+    std::fill_n(values(layers_.size() - 1, block), block.padded, T(1));
+    for (size_t index = layers_.size(); index-- > 0;) {
+      const Place& place = layers_[index];
+      const Columns<T> below = inputs(index, block);
       for (size_t node = 0; node < place.nodes; ++node) {
-        const T scale = layer + 1 == layers_.size() ? parameters_[readout_ + node] : T(1);
-        const T* deltas = values(layer, block) + node * block.padded;
+        const T* deltas = values(index, block) + node * block.padded;
         for (size_t i = 0; i < place.inputs; ++i) {
-          kernel_.multiply(scale, deltas, below[i], block.count,
+          kernel_.multiply(deltas, below[i], block.count,
                            column(place.weights + node * place.inputs + i));
         }
-        kernel_.multiply(scale, deltas, ones, block.count, column(place.biases + node));
+        std::copy_n(deltas, block.count, column(place.biases + node));
       }
+      if (index > 0) make_deltas_below(index, block);
     }
-  }
-  std::fill_n(sums_.get(), parameter_count() * kernel_.lanes, T(0));  // `make_deltas` added to them
+  });
+  std::fill_n(sums_.get(), parameter_count() * kernel_.lanes, T(0));  // the deltas were added up
 }
 
 template class Network<double>;

@@ -1,5 +1,5 @@
-// tanh, logistic and softplus on packs of vectors, each with one division. In double precision the
-// relative error is a few units in the last place, however small the argument. NaN gives NaN.
+// The hidden nodes' functions on packs of vectors, with at most one division. In double precision
+// the relative error is a few units in the last place, however small the argument. NaN gives NaN.
 // Included once per instruction set: see Highway's foreach_target.h.
 #if defined(BANN_MLP_ACTIVATIONS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef BANN_MLP_ACTIVATIONS_INL
@@ -49,21 +49,29 @@ HWY_INLINE Exponential<T, N> exponential_of_twice(const Pack<T, N>& x) {
   }
 }
 
+template <class T>
+constexpr T decay_limit = std::is_same_v<T, double> ? 500 : 50;
+
 /// exp(-|x|), held above a floor so that products with it do not become subnormal, which is slow.
 template <class T, std::size_t N>
 HWY_INLINE Exponential<T, N> decay(const Pack<T, N>& x) {
-  const auto limit = broadcast<N>(T(std::is_same_v<T, double> ? 500 : 50));
+  const auto limit = broadcast<N>(decay_limit<T>);
   return exponential_of_twice(at_most(magnitude(x), limit) * broadcast<N>(T(-0.5)));
 }
 
 // Each unit gives its `value`, and `chain`: `upstream` times its slope, from the value alone.
 
 struct Tanh {
-  /// The minimax [7/6] rational function on |x| <= 7.2. Its relative error of 3e-6 is enough for
-  /// trajectories, which are accepted or rejected in double precision.
+  /// Beyond this, tanh is nearer to 1 than the error of within_reach().
+  static constexpr float reach = 7.2F;
+
   template <std::size_t N>
-  static HWY_INLINE Pack<float, N> value(const Pack<float, N>& unbounded) {
-    const auto x = at_least(at_most(unbounded, broadcast<N>(7.2F)), broadcast<N>(-7.2F));
+  static HWY_INLINE Pack<float, N> value(const Pack<float, N>& x) {
+    return within_reach(at_least(at_most(x, broadcast<N>(reach)), broadcast<N>(-reach)));
+  }
+  /// The minimax [7/6] rational function, with a relative error of 3e-6.
+  template <std::size_t N>
+  static HWY_INLINE Pack<float, N> within_reach(const Pack<float, N>& x) {
     const auto z = x * x;
     const auto constant = broadcast<N>(255397.297F);
     const auto top = multiply_add(z + broadcast<N>(581.639343F), z, broadcast<N>(31428.2480F));
@@ -122,6 +130,45 @@ struct Softplus {
     return upstream * (half + half) / (e.even - e.odd);
   }
 };
+
+struct Relu {
+  template <class T, std::size_t N>
+  static HWY_INLINE Pack<T, N> value(const Pack<T, N>& x) {
+    return at_least(x, broadcast<N>(T(0)));
+  }
+  template <class T, std::size_t N>
+  static HWY_INLINE Pack<T, N> chain(const Pack<T, N>& value, const Pack<T, N>& upstream) {
+    return if_positive(value, upstream);
+  }
+};
+
+/// x times its logistic. Two arguments share each negative value, so the slope has to be kept.
+struct Silu {
+  template <std::size_t N>
+  static HWY_INLINE void store_both(const Pack<double, N>& x, double* values, double* slopes) {
+    finish(at_least(x, broadcast<N>(-decay_limit<double>)), Logistic::value(x), values, slopes);
+  }
+  template <std::size_t N>
+  static HWY_INLINE void store_both(const Pack<float, N>& unbounded, float* values, float* slopes) {
+    // Far below zero, x would magnify the error of tanh.
+    const auto x = at_least(unbounded, broadcast<N>(-2 * Tanh::reach));
+    const auto half = broadcast<N>(0.5F);
+    const auto tanh = Tanh::within_reach(at_most(x * half, broadcast<N>(Tanh::reach)));
+    finish(x, multiply_add(tanh, half, half), values, slopes);
+  }
+
+ private:
+  template <class T, std::size_t N>
+  static HWY_INLINE void finish(const Pack<T, N>& x, const Pack<T, N>& logistic, T* values,
+                                T* slopes) {
+    const auto value = x * logistic;
+    store(value, values);
+    store(multiply_add(value, broadcast<N>(T(1)) - logistic, logistic), slopes);
+  }
+};
+
+template <class Unit>
+constexpr bool keeps_slope = std::is_same_v<Unit, Silu>;
 
 }  // namespace bann::mlp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -33,6 +33,23 @@ struct Identity {
   }
 };
 
+/// Adds one column of a pack of rows to each node's sum, with weights that are `step` apart.
+template <class T, size_t N, size_t Nodes>
+HWY_INLINE void add_column(const T* column, const T* weights, size_t step,
+                           Pack<T, N> (&sum)[Nodes]) {
+  Vector<T> weight[Nodes];
+  BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) weight[j] = hn::Set(Tag<T>(), weights[j * step]);
+  BANN_UNROLL for (size_t i = 0; i < N; ++i) {
+    auto value = hn::Load(Tag<T>(), column + i * lanes<T>);
+#if HWY_TARGET == HWY_AVX2
+    asm("" : "+x"(value.raw));  // or GCC loads it again for each node, and loads become the limit
+#endif
+    BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) {
+      sum[j].part[i] = hn::MulAdd(weight[j], value, sum[j].part[i]);
+    }
+  }
+}
+
 /// The values of `Nodes` nodes for one pack of rows. They share each load of an input, and the
 /// activation's division overlaps the next tile's sums.
 template <class Unit, size_t N, size_t Nodes, class T>
@@ -41,14 +58,14 @@ HWY_INLINE void value_tile(const Layer<T>& layer, size_t node, Columns<T> inputs
   const T* weights = layer.weights + node * layer.inputs;
   Pack<T, N> sum[Nodes];
   BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) sum[j] = broadcast<N>(layer.biases[node + j]);
-  for (size_t i = 0; i < layer.inputs; ++i) {
-    const auto input = load<N>(inputs[i]);
-    BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) {
-      sum[j] = multiply_add(broadcast<N>(weights[j * layer.inputs + i]), input, sum[j]);
-    }
-  }
+  for (size_t i = 0; i < layer.inputs; ++i) add_column(inputs[i], weights + i, layer.inputs, sum);
   BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) {
-    store(Unit::value(sum[j]), values + (node + j) * stride);
+    T* const column = values + (node + j) * stride;
+    if constexpr (keeps_slope<Unit>) {
+      Unit::store_both(sum[j], column, column + layer.nodes * stride);
+    } else {
+      store(Unit::value(sum[j]), column);
+    }
   }
 }
 
@@ -116,6 +133,17 @@ double residuals(const T* targets, size_t count, T* output) {
   return sum;
 }
 
+/// `upstream` times the slope of the node with these values. A kept slope is `to_slopes` further
+/// on.
+template <class Unit, class T, size_t N>
+HWY_INLINE Pack<T, N> chain(const T* values, size_t to_slopes, const Pack<T, N>& upstream) {
+  if constexpr (keeps_slope<Unit>) {
+    return upstream * load<N>(values + to_slopes);
+  } else {
+    return Unit::chain(load<N>(values), upstream);
+  }
+}
+
 template <class T, class Unit>
 void deltas(Columns<T> upstream, size_t nodes, size_t rows, T* values, T* delta_sums,
             T* value_sums) {
@@ -126,13 +154,46 @@ void deltas(Columns<T> upstream, size_t nodes, size_t rows, T* values, T* delta_
     for (size_t row = 0; row < rows; row += Pack<T, n>::size) {
       const auto value = load<n>(values + row);
       const auto from_above = load<n>(upstream[node] + row);
-      const auto delta = Unit::chain(value, from_above);
+      const auto delta = chain<Unit>(values + row, nodes * rows, from_above);
       store(delta, values + row);
       delta_sum = delta_sum + delta;
       value_sum = value_sum + from_above * value;
     }
     add_to(delta_sums + node * lanes<T>, delta_sum);
     add_to(value_sums + node * lanes<T>, value_sum);
+  }
+}
+
+/// The deltas of `Nodes` of a layer's inputs, from `input` on, for one pack of rows.
+template <class Unit, size_t N, size_t Nodes, class T>
+HWY_INLINE void delta_tile(const Layer<T>& layer, size_t input, const T* deltas, size_t stride,
+                           T* values, T* delta_sums) {
+  Pack<T, N> sum[Nodes];
+  BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) sum[j] = broadcast<N>(T(0));
+  const T* weights = layer.weights + input;
+  for (size_t node = 0; node < layer.nodes; ++node, weights += layer.inputs) {
+    add_column(deltas + node * stride, weights, 1, sum);
+  }
+  BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) {
+    T* const column = values + (input + j) * stride;
+    const auto delta = chain<Unit>(column, layer.inputs * stride, sum[j]);
+    store(delta, column);
+    add_to(delta_sums + (input + j) * lanes<T>, delta);
+  }
+}
+
+template <class T, class Unit>
+void deltas_below(const Layer<T>& given, const T* deltas, size_t rows, T* values, T* delta_sums) {
+  const Layer<T> layer = given;
+  constexpr size_t n = narrow<T>;
+  for (size_t row = 0; row < rows; row += Pack<T, n>::size) {
+    size_t input = 0;
+    for (; input + 2 <= layer.inputs; input += 2) {
+      delta_tile<Unit, n, 2>(layer, input, deltas + row, rows, values + row, delta_sums);
+    }
+    if (input < layer.inputs) {
+      delta_tile<Unit, n, 1>(layer, input, deltas + row, rows, values + row, delta_sums);
+    }
   }
 }
 
@@ -206,23 +267,24 @@ void total(T* sums, size_t count, double* totals) {
 }
 
 template <class T>
-void multiply(T scale, const T* a, const T* b, size_t count, T* result) {
+void multiply(const T* a, const T* b, size_t count, T* result) {
   const Tag<T> tag;
   size_t row = 0;
   for (; row + lanes<T> <= count; row += lanes<T>) {
-    const auto scaled = hn::Mul(hn::Set(tag, scale), hn::Load(tag, a + row));
-    hn::StoreU(hn::Mul(scaled, hn::Load(tag, b + row)), tag, result + row);
+    hn::StoreU(hn::Mul(hn::Load(tag, a + row), hn::Load(tag, b + row)), tag, result + row);
   }
-  for (; row < count; ++row) result[row] = scale * a[row] * b[row];
+  for (; row < count; ++row) result[row] = a[row] * b[row];
 }
 
 template <class T, class Unit>
 Kernel<T> kernel() {
   return {.lanes = lanes<T>,
+          .columns_a_node = keeps_slope<Unit> ? 2 : 1,
           .hidden = hidden<T, Unit>,
           .linear = hidden<T, Identity>,
           .residuals = residuals<T>,
           .deltas = deltas<T, Unit>,
+          .deltas_below = deltas_below<T, Unit>,
           .products = products<T>,
           .add = add<T>,
           .total = total<T>,
@@ -237,6 +299,8 @@ Kernels kernels_of() {
 Kernels kernels(Activation activation) {
   if (activation == Activation::logistic) return kernels_of<Logistic>();
   if (activation == Activation::softplus) return kernels_of<Softplus>();
+  if (activation == Activation::relu) return kernels_of<Relu>();
+  if (activation == Activation::silu) return kernels_of<Silu>();
   return kernels_of<Tanh>();
 }
 

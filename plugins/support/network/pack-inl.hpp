@@ -126,6 +126,12 @@ HWY_INLINE Pack<T, N> if_negative(const Pack<T, N>& test, const Pack<T, N>& yes,
   BANN_EACH_PART(hn::IfThenElse(hn::Lt(test.part[i], hn::Zero(Tag<T>())), yes.part[i], no.part[i]));
 }
 
+/// `yes` where `test` is above zero, and zero elsewhere.
+template <class T, std::size_t N>
+HWY_INLINE Pack<T, N> if_positive(const Pack<T, N>& test, const Pack<T, N>& yes) {
+  BANN_EACH_PART(hn::IfThenElseZero(hn::Gt(test.part[i], hn::Zero(Tag<T>())), yes.part[i]));
+}
+
 /// The number whose exponent field is the lowest bits of `a`.
 template <class T, std::size_t N>
 HWY_INLINE Pack<T, N> low_bits_as_exponent(const Pack<T, N>& a) {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "bann/error.hpp"
+#include "derivatives.hpp"
 #include "helpers.hpp"
 #include "instruction_sets.hpp"
 
@@ -14,11 +15,14 @@ namespace {
 
 using namespace bann;
 using std::size_t;
+using test::close;
 using test::for_each_instruction_set;
+using test::normals;
+using test::random_rows;
 using Vector = std::vector<double>;
 using Exact = long double;
 
-const std::vector<std::string> activations{"tanh", "logistic", "softplus"};
+const std::vector<std::string> activations{"tanh", "logistic", "softplus", "relu", "silu"};
 
 std::unique_ptr<Model> model_of(const std::string& toml, const Rows& rows = {}) {
   return test::registry().create<Model>(Value::parse(toml), Dataset::of(rows));
@@ -28,6 +32,7 @@ struct Shape {
   size_t rows, inputs;
   std::vector<size_t> hidden;
   std::string activation;
+  size_t outputs = 1;
 
   std::string toml() const {
     std::string text = "method = 'mlp'\nactivation = '" + activation + "'\nhidden = [";
@@ -36,26 +41,16 @@ struct Shape {
   }
 };
 
-Vector normals(size_t count, Rng& rng, double scale = 1) {
-  Vector values(count);
-  for (double& value : values) value = scale * rng.normal();
-  return values;
-}
-
-Rows random_rows(size_t count, size_t inputs, Rng& rng) {
-  Rows rows(count, inputs);
-  for (size_t k = 0; k <= inputs; ++k) rng.normals(rows.edit_input(k));
-  return rows;
-}
-
 Exact activate(const std::string& name, Exact x) {
   if (name == "tanh") return std::tanh(x);
   if (name == "logistic") return 1 / (1 + std::exp(-x));
+  if (name == "relu") return std::max(x, 0.0L);
+  if (name == "silu") return x / (1 + std::exp(-x));
   return std::max(x, 0.0L) + std::log1p(std::exp(-std::abs(x)));
 }
 
 Vector reference_outputs(const Shape& shape, const Vector& parameters, const Rows& rows) {
-  Vector outputs;
+  Vector outputs(shape.outputs * rows.size());
   for (size_t row = 0; row < rows.size(); ++row) {
     std::vector<Exact> values(shape.inputs);
     for (size_t k = 0; k < shape.inputs; ++k) values[k] = rows.input(k)[row];
@@ -68,18 +63,13 @@ Vector reference_outputs(const Shape& shape, const Vector& parameters, const Row
       for (Exact& sum : above) sum = activate(shape.activation, sum + *next++);
       values = above;
     }
-    outputs.push_back(static_cast<double>(
-        std::inner_product(values.begin(), values.end(), next, Exact{parameters.back()})));
+    for (size_t k = 0; k < shape.outputs; ++k) {
+      Exact sum = parameters[parameters.size() - shape.outputs + k];
+      for (const Exact value : values) sum += *next++ * value;
+      outputs[k * rows.size() + row] = static_cast<double>(sum);
+    }
   }
   return outputs;
-}
-
-/// Within `tolerance` of the largest expected value. NaN is not.
-bool close(std::span<const double> found, std::span<const double> expected, double tolerance) {
-  double scale = 0;
-  for (const double value : expected) scale = std::max(scale, std::abs(value));
-  return std::ranges::equal(
-      found, expected, [&](double a, double b) { return std::abs(a - b) <= tolerance * scale; });
 }
 
 /// The Jacobian by central differences of the outputs, and all other derivatives from that.
@@ -132,7 +122,9 @@ BOOST_AUTO_TEST_CASE(networks_of_every_shape_match_the_reference) {
   const std::vector<Shape> shapes{
       {1, 1, {1}, "tanh"},          {31, 2, {2}, "logistic"},       {288, 5, {6}, "tanh"},
       {613, 3, {4}, "softplus"},    {33, 8, {50}, "tanh"},          {70, 19, {7}, "tanh"},
-      {601, 4, {5, 3}, "logistic"}, {97, 2, {3, 9, 2}, "softplus"}, {65, 7, {10, 10}, "tanh"}};
+      {601, 4, {5, 3}, "logistic"}, {97, 2, {3, 9, 2}, "softplus"}, {65, 7, {10, 10}, "tanh"},
+      {45, 3, {5}, "relu"},         {50, 2, {7, 4}, "relu"},        {130, 2, {3}, "silu"},
+      {601, 3, {4, 5}, "silu"}};
   for_each_instruction_set([&] {
     Rng rng(1);
     for (const Shape& shape : shapes) {
@@ -144,6 +136,42 @@ BOOST_AUTO_TEST_CASE(networks_of_every_shape_match_the_reference) {
         model->predict(parameters, rows, outputs);
         BOOST_TEST(close(outputs, reference_outputs(shape, parameters, rows), 1e-14));
         check_derivatives(*model, parameters, rows);
+      }
+    }
+  });
+}
+
+BOOST_AUTO_TEST_CASE(networks_of_several_outputs_match_the_reference) {
+  const std::vector<Shape> shapes{{1, 1, {1}, "tanh", 2},
+                                  {70, 3, {5}, "relu", 2},
+                                  {613, 2, {4, 3}, "silu", 3},
+                                  {4200, 1, {2}, "tanh", 2},
+                                  {40, 2, {3, 7, 2}, "softplus", 10}};
+  for_each_instruction_set([&] {
+    Rng rng(7);
+    for (const Shape& shape : shapes) {
+      BOOST_TEST_CONTEXT(shape.toml()) {
+        const Rows rows = random_rows(shape.rows, shape.inputs, rng);
+        const auto model = model_of(shape.toml(), rows);
+        BOOST_REQUIRE(model->provide_outputs(shape.outputs));
+        const Vector parameters = normals(model->layout().size(), rng, 0.6);
+        Vector outputs(shape.outputs * rows.size());
+        model->predict(parameters, rows, outputs);
+        BOOST_TEST(close(outputs, reference_outputs(shape, parameters, rows), 1e-14));
+
+        const Vector weights = normals(outputs.size(), rng);
+        const auto weighted = [&](const Vector& at) {
+          model->predict(at, rows, outputs);
+          return std::inner_product(weights.begin(), weights.end(), outputs.begin(), 0.0);
+        };
+        Vector gradient(parameters.size(), 7.0);
+        model->backpropagate(parameters, rows, weights, gradient);
+        BOOST_TEST(close(gradient, test::central_differences(weighted, parameters), 1e-7));
+        const auto squares = [&](const Vector& at) {
+          return model->squared_error(at, rows, {}, Precision::full);
+        };
+        model->squared_error(parameters, rows, gradient, Precision::single);
+        BOOST_TEST(close(gradient, test::central_differences(squares, parameters), 2e-5));
       }
     }
   });

@@ -11,7 +11,7 @@
 
 namespace bann::mlp {
 
-enum class Activation : std::uint8_t { tanh, logistic, softplus };
+enum class Activation : std::uint8_t { tanh, logistic, softplus, relu, silu };
 
 /// Every step works on a multiple of this many rows, in columns aligned to 64 bytes.
 inline constexpr std::size_t row_multiple = 32;
@@ -47,6 +47,8 @@ struct Layer {
 template <class T>
 struct Kernel {
   std::size_t lanes;
+  /// 2 if a node's slope cannot be told from its value: a layer's slopes then follow its values.
+  std::size_t columns_a_node;
 
   /// The nodes' values.
   void (*hidden)(const Layer<T>&, Columns<T> inputs, std::size_t rows, T* values);
@@ -58,6 +60,10 @@ struct Kernel {
   /// `delta_sums`, and `upstream` times the value to `value_sums`.
   void (*deltas)(Columns<T> upstream, std::size_t nodes, std::size_t rows, T* values, T* delta_sums,
                  T* value_sums);
+  /// Turns the values of the nodes that feed a layer into deltas, given that layer's own, and adds
+  /// them to `delta_sums`.
+  void (*deltas_below)(const Layer<T>&, const T* deltas, std::size_t rows, T* values,
+                       T* delta_sums);
   /// Adds deltas times inputs to `sums`, [node][input].
   void (*products)(const T* deltas, std::size_t nodes, Columns<T> inputs, std::size_t input_count,
                    std::size_t rows, T* sums);
@@ -65,8 +71,8 @@ struct Kernel {
   void (*add)(const T* column, std::size_t rows, T* sum);
   /// Finishes `count` sums, and clears them for the next pass.
   void (*total)(T* sums, std::size_t count, double* totals);
-  /// result = scale * a * b for `count` rows; `result` need be neither aligned nor padded.
-  void (*multiply)(T scale, const T* a, const T* b, std::size_t count, T* result);
+  /// result = a * b for `count` rows; `result` need be neither aligned nor padded.
+  void (*multiply)(const T* a, const T* b, std::size_t count, T* result);
 };
 
 struct Kernels {

@@ -1,0 +1,189 @@
+// Independent errors whose scale the model predicts, with a second output that is its log (Nix and
+// Weigend 1994; Williams 1996).
+#include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <numbers>
+
+#include "bann/likelihood.hpp"
+#include "bann/plugin.hpp"
+#include "bann/support/statistics.hpp"
+#include "kernel.hpp"
+
+namespace bann::location_scale {
+namespace {
+
+using std::size_t;
+
+/// Of the offset's normal prior. Noise of 1e-4 times the target's spread lies within twice this.
+constexpr double offset_deviation = 5;
+/// Near the rounding of doubles. It keeps every scale above zero, in single precision too.
+constexpr double least_scale = 1e-15;
+/// With more, the t is as good as normal, and single precision would round its density away.
+constexpr double most_degrees = 1000;
+constexpr double log_two_pi = 1.8378770664093454836;
+
+/// From the target's own units to the model's. A transform is taken at the centre of the scale.
+double floor_for_model(double floor, const Scale& scale) {
+  return floor > 0 ? floor * std::exp(scale.log_jacobian(scale.to_original(0))) : 0;
+}
+
+double log_constant(double degrees) {
+  if (degrees == 0) return -log_two_pi / 2;
+  return support::log_gamma((degrees + 1) / 2) - support::log_gamma(degrees / 2) -
+         (std::log(degrees * std::numbers::pi) / 2);
+}
+
+/// Its own parameter is an offset to every row's log scale.
+class Heteroscedastic final : public Likelihood {
+ public:
+  Heteroscedastic(const Options& options, const Dataset& data)
+      : floor_(std::max(least_scale, floor_for_model(options.real("floor"), data.target_scale))),
+        degrees_(options.has("degrees") ? options.real("degrees") : 0),
+        log_constant_(log_constant(degrees_)) {}
+
+  size_t outputs() const override { return 2; }
+  bool heavy_tailed() const override { return degrees_ > 0; }
+  bool scores_blocks() const override { return true; }
+  bool has_distribution() const override { return true; }
+  bool has_curvature() const override { return true; }
+
+  std::vector<OwnParameter> parameters() const override { return {{"log_noise_scale", 0}}; }
+
+  double log_prior(std::span<const double> own, std::span<double> gradient) override {
+    const double z = own[0] / offset_deviation;
+    if (!gradient.empty()) gradient[0] = -z / offset_deviation;
+    return -(((z * z) + log_two_pi) / 2) - std::log(offset_deviation);
+  }
+
+  void draw_parameters(std::span<double> own, Rng& rng) override {
+    own[0] = offset_deviation * rng.normal();
+  }
+
+  /// The offset that gives the standardised errors a mean square of one, the floor aside.
+  void start(const Rows& rows, std::span<const double> outputs, std::span<double> own) override {
+    double squares = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      squares += std::pow((rows.target()[i] - outputs[i]) * std::exp(-outputs[rows.size() + i]), 2);
+    }
+    const double offset = std::log(squares / static_cast<double>(rows.size())) / 2;
+    if (std::isfinite(offset)) own[0] = offset;
+  }
+
+  double log_density(std::span<const double> own, const Rows& rows, std::span<const double> outputs,
+                     std::span<double> output_gradient, std::span<double> own_gradient) override {
+    std::ranges::fill(own_gradient, 0.0);
+    double* const slopes = output_gradient.empty() ? nullptr : output_gradient.data();
+    return add_rows<double>(
+        own, {rows.size(), rows.target().data(), outputs.data(), slopes, rows.size()},
+        own_gradient);
+  }
+
+  double score(std::span<const double> own, const RowBlock<float>& block,
+               std::span<double> own_gradient) const override {
+    return add_rows(own, in_place(block), own_gradient);
+  }
+
+  double score(std::span<const double> own, const RowBlock<double>& block,
+               std::span<double> own_gradient) const override {
+    return add_rows(own, in_place(block), own_gradient);
+  }
+
+  void pointwise(std::span<const double> own, const Rows& rows, std::span<const double> outputs,
+                 std::span<double> out) override {
+    each_row(own, outputs, [&](size_t i, double location, double scale) {
+      const double square = std::pow((rows.target()[i] - location) / scale, 2);
+      const double misfit = degrees_ > 0 ? (degrees_ + 1) * std::log1p(square / degrees_) : square;
+      out[i] = log_constant_ - std::log(scale) - (misfit / 2);
+    });
+  }
+
+  void distribution(std::span<const double> own, const Rows& /*rows*/,
+                    std::span<const double> outputs, std::span<const double> values,
+                    std::span<double> out) override {
+    each_row(own, outputs, [&](size_t i, double location, double scale) {
+      const double z = (values[i] - location) / scale;
+      out[i] = degrees_ > 0 && !std::isnan(z) ? cdf(boost::math::students_t(degrees_), z)
+                                              : support::normal_cdf(z);
+    });
+  }
+
+  void quantiles(std::span<const double> own, const Rows& /*rows*/, std::span<const double> outputs,
+                 double probability, std::span<double> out) override {
+    const double z = degrees_ > 0 ? support::student_t_quantile(probability, degrees_)
+                                  : support::normal_quantile(probability);
+    each_row(own, outputs,
+             [&](size_t i, double location, double scale) { out[i] = location + (scale * z); });
+  }
+
+  void simulate(std::span<const double> own, const Rows& /*rows*/, std::span<const double> outputs,
+                std::span<double> out, Rng& rng) override {
+    each_row(own, outputs, [&](size_t i, double location, double scale) {
+      if (degrees_ > 0) scale *= std::sqrt(degrees_ / (2 * rng.gamma(degrees_ / 2)));
+      out[i] = location + (scale * rng.normal());
+    });
+  }
+
+  /// For the t, see Lange, Little and Taylor (1989), appendix B.
+  void curvature(std::span<const double> own, const Rows& rows, std::span<const double> outputs,
+                 std::span<double> out) override {
+    const double of_location = degrees_ > 0 ? (degrees_ + 1) / (degrees_ + 3) : 1;
+    const double of_log_scale = degrees_ > 0 ? 2 * degrees_ / (degrees_ + 3) : 2;
+    std::ranges::fill(out, 0.0);
+    each_row(own, outputs, [&](size_t i, double /*location*/, double scale) {
+      const double share_predicted = 1 - std::pow(floor_ / scale, 2);
+      out[i] = of_location / (scale * scale);
+      out[(3 * rows.size()) + i] = of_log_scale * share_predicted * share_predicted;
+    });
+  }
+
+ private:
+  template <class T>
+  static Columns<T> in_place(const RowBlock<T>& block) {
+    return {block.count, block.targets, block.outputs, block.outputs, block.stride};
+  }
+
+  template <class T>
+  double add_rows(std::span<const double> own, const Columns<T>& columns,
+                  std::span<double> own_gradient) const {
+    const Sums sums = sum_rows({own[0], floor_ * floor_, degrees_}, columns);
+    if (!own_gradient.empty()) own_gradient[0] += sums.by_offset;
+    return sums.log_density + (static_cast<double>(columns.count) * log_constant_);
+  }
+
+  /// Calls `visit` with each row's index, location and scale.
+  template <class Visit>
+  void each_row(std::span<const double> own, std::span<const double> outputs, Visit visit) const {
+    const size_t count = outputs.size() / 2;
+    for (size_t i = 0; i < count; ++i) {
+      visit(i, outputs[i], std::hypot(floor_, std::exp(outputs[count + i] + own[0])));
+    }
+  }
+
+  double floor_;
+  double degrees_;
+  double log_constant_;
+};
+
+}  // namespace
+}  // namespace bann::location_scale
+
+BANN_PLUGIN(registry) {
+  using namespace bann;
+  registry.add<location_scale::Heteroscedastic>({
+      .name = "heteroscedastic",
+      .summary = "independent errors whose size the model predicts too",
+      .details =
+          "The model gives two outputs for each row: the location, and a log scale s (Nix and "
+          "Weigend 1994). An error is √(floor² + exp(2 (s + c))) times a standard normal, or times "
+          "Student's t. The offset c is stored as log_noise_scale and is N(0, 5²), which suits a "
+          "standardised target. A floor keeps repeated rows or a rounded target from being fitted "
+          "with no noise. If the target is transformed, the floor is converted at the centre of "
+          "its scale.",
+      .options =
+          {Option::real("floor", 0.0, "the least scale, in the target's own units").at_least(0),
+           Option::real("degrees", {}, "of Student's t; absent, the errors are normal")
+               .above(1)
+               .at_most(location_scale::most_degrees)},
+  });
+}
