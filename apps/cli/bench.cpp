@@ -10,7 +10,7 @@
 
 #include "bann/experiment.hpp"
 #include "bench_timing.hpp"
-#include "commands.hpp"
+#include "command.hpp"
 
 namespace bann::app {
 namespace {

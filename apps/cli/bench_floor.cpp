@@ -5,7 +5,7 @@
 #include "bann/error.hpp"
 #include "bann/experiment.hpp"
 #include "bench_timing.hpp"
-#include "commands.hpp"
+#include "command.hpp"
 
 namespace bann::app {
 namespace {

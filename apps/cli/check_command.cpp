@@ -7,7 +7,7 @@
 #include "bann/check.hpp"
 #include "bann/error.hpp"
 #include "bann/text.hpp"
-#include "commands.hpp"
+#include "command.hpp"
 #include "terminal.hpp"
 
 namespace bann::app {

@@ -1,4 +1,4 @@
-// A command of the program, and the parsing of its arguments.
+// The program's commands, and the parsing of their arguments.
 #pragma once
 
 #include <map>
@@ -36,6 +36,20 @@ struct Command {
   /// Throws InputError for bad input. Results go to standard output, the rest to standard error.
   int (*run)(const Arguments& arguments) = nullptr;
 };
+
+Command init_command();
+Command data_command();
+Command predict_command();
+Command run_command();
+Command report_command();
+Command export_command();
+Command list_command();
+Command describe_command();
+Command bench_command();
+Command bench_floor_command();
+Command plugin_new_command();
+Command plugin_build_command();
+Command plugin_check_command();
 
 /// Runs the command that `words` name and returns the exit status.
 int dispatch(const std::vector<Command>& commands, const std::vector<std::string>& words);

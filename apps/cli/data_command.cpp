@@ -11,7 +11,7 @@
 #include "bann/frame.hpp"
 #include "bann/proposal.hpp"
 #include "bann/text.hpp"
-#include "commands.hpp"
+#include "command.hpp"
 #include "terminal.hpp"
 
 namespace bann::app {
@@ -21,7 +21,7 @@ namespace {
 /// every digit.
 std::vector<std::vector<double>> unscaled_columns(const Frame& frame, const Dataset& data) {
   const Recipe recipe = Recipe::from(data.recipe);
-  const auto& numbers = frame.sources[frame.owners[frame.find(recipe.target)]].rows;
+  const auto& numbers = frame.source_of(frame.find(recipe.target)).rows;
   std::vector<std::vector<double>> columns;
   for (const Term& term : recipe.terms) {
     const std::vector<double> values = term_values(term, frame);

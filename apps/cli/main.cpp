@@ -1,4 +1,4 @@
-#include "commands.hpp"
+#include "command.hpp"
 
 int main(int argc, char** argv) {
   using namespace bann::app;

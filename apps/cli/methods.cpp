@@ -4,8 +4,7 @@
 #include <algorithm>
 
 #include "bann/error.hpp"
-#include "commands.hpp"
-#include "reference.hpp"
+#include "command.hpp"
 #include "terminal.hpp"
 
 namespace bann::app {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <cerrno>
 #include <filesystem>
@@ -14,7 +15,7 @@
 #include "bann/registry.hpp"
 #include "bann/text.hpp"
 #include "bann/version.hpp"
-#include "commands.hpp"
+#include "command.hpp"
 
 namespace bann::app {
 namespace {
@@ -59,21 +60,15 @@ std::string class_name(const std::string& name, Kind kind) {
   return result;
 }
 
-std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
-
 int run_new(const Arguments& arguments) {
   const Kind kind = kind_named(arguments.positional[0]);
   const std::string& name = arguments.positional[1];
   require_free_name(kind, name);
   const auto copy = [&](const std::string& from, const std::string& to) {
-    const std::string text = read_file(installation_prefix() + "/share/bann/templates/" + from);
-    write_file(name + "/" + to,
-               replaced(replaced(text, "my-method", name), "MyMethod", class_name(name, kind)));
+    std::string text = read_file(installation_prefix() + "/share/bann/templates/" + from);
+    boost::replace_all(text, "my-method", name);
+    boost::replace_all(text, "MyMethod", class_name(name, kind));
+    write_file(name + "/" + to, text);
   };
   copy(fmt::format("{}.cpp", name_of(kind)), name + ".cpp");
   copy(fmt::format("{}.toml", name_of(kind)), name + ".toml");

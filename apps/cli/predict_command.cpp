@@ -8,7 +8,7 @@
 #include "bann/error.hpp"
 #include "bann/predict.hpp"
 #include "bann/text.hpp"
-#include "commands.hpp"
+#include "command.hpp"
 #include "terminal.hpp"
 
 namespace bann::app {

@@ -1,6 +1,4 @@
 // The method reference, made from the declarations.
-#include "reference.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -10,7 +10,6 @@
 #include "bann/error.hpp"
 #include "bann/report.hpp"
 #include "bann/text.hpp"
-#include "commands.hpp"
 #include "terminal.hpp"
 
 namespace bann::app {

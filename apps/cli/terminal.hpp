@@ -1,4 +1,4 @@
-// Text for a person at a terminal, or for a log.
+// Text for a person: at a terminal, in a log or in the method reference.
 #pragma once
 
 #include <chrono>
@@ -35,5 +35,10 @@ class ProgressMeter {
   double shown_at_ = 0;
   double resumed_fraction_ = 0;
 };
+
+/// One method's section of the reference.
+std::string markdown_of(const Method& method);
+/// docs/methods.md: every method, by kind and name.
+std::string reference_page(const Registry& registry);
 
 }  // namespace bann::app

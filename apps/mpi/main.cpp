@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <thread>
 
-#include "commands.hpp"
 #include "run.hpp"
 
 namespace {

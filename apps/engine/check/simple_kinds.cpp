@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "bann/annealing.hpp"
-#include "bann/data_source.hpp"
 #include "bann/initialiser.hpp"
 #include "check.hpp"
+#include "data/load.hpp"
 
 namespace bann::check {
 namespace {
@@ -70,17 +70,10 @@ void check_data_source(Subject& subject) {
   };
   subject.line("columns", [&] {
     const DataTable table = read();
-    std::size_t rows = 0;
-    for (const DataColumn& column : table.columns) rows = std::max(rows, column.values.size());
-    const auto fits = [&](const auto& values) { return values.empty() || values.size() == rows; };
-    const auto named = [&](const std::string& name) {
-      return std::ranges::count(table.columns, name, &DataColumn::name) == 1;
-    };
-    return judged(rows > 0 && fits(table.times) && fits(table.lines) && fits(table.truth) &&
-                      std::ranges::all_of(table.columns, fits, &DataColumn::values) &&
-                      (table.target.empty() || named(table.target)),
-                  fmt::format("{} columns of {} rows", table.columns.size(), rows),
-                  "no rows, columns of unequal length, or a target that is no column");
+    return judged(table.target.empty() ||
+                      std::ranges::count(table.columns, table.target, &DataColumn::name) == 1,
+                  fmt::format("{} columns of {} rows", table.columns.size(), row_count(table)),
+                  "a target that is no column");
   });
   subject.line("same seed, same table", [&] {
     return repeated(std::ranges::equal(read().columns, read().columns, identical,

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "bann/text.hpp"
 #include "bann/version.hpp"
@@ -13,26 +14,13 @@ namespace check {
 namespace {
 
 void check_by_kind(Subject& subject) {
-  switch (subject.method.kind) {
-    case Kind::model:
-      return check_model(subject);
-    case Kind::likelihood:
-      return check_likelihood(subject);
-    case Kind::prior:
-      return check_prior(subject);
-    case Kind::initialiser:
-      return check_initialiser(subject);
-    case Kind::sampler:
-      return check_sampler(subject);
-    case Kind::annealing:
-      return check_annealing(subject);
-    case Kind::evidence:
-      return check_estimator(subject);
-    case Kind::diagnostic:
-      return check_diagnostic(subject);
-    case Kind::data:
-      return check_data_source(subject);
-  }
+  static const std::map<Kind, void (*)(Subject&)> checks{
+      {Kind::model, check_model},        {Kind::likelihood, check_likelihood},
+      {Kind::prior, check_prior},        {Kind::initialiser, check_initialiser},
+      {Kind::sampler, check_sampler},    {Kind::annealing, check_annealing},
+      {Kind::evidence, check_estimator}, {Kind::diagnostic, check_diagnostic},
+      {Kind::data, check_data_source}};
+  checks.at(subject.method.kind)(subject);
 }
 
 CheckVerdict verdict_on(const Method& method, const std::vector<Finding::Outcome>& outcomes) {

@@ -1,13 +1,12 @@
-#include "eligibility.hpp"
-
+// Which columns may be proposed as inputs.
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "bann/error.hpp"
-#include "bann/frame.hpp"
+#include "bann/support/statistics.hpp"
+#include "input_choice.hpp"
 
 namespace bann {
 namespace {
@@ -34,8 +33,8 @@ struct Pair {
 
   double correlation() const {
     if (x.size() < fewest_rows) return 0;
-    const double x_mean = std::reduce(x.begin(), x.end()) / x.size();
-    const double y_mean = std::reduce(y.begin(), y.end()) / y.size();
+    const double x_mean = support::mean(x);
+    const double y_mean = support::mean(y);
     double xx = 0, xy = 0, yy = 0;
     for (std::size_t i = 0; i < x.size(); ++i) {
       xx += (x[i] - x_mean) * (x[i] - x_mean);

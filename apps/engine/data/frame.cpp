@@ -50,9 +50,8 @@ std::size_t rows_earlier(const Frame& frame, double local) {
 }  // namespace
 
 std::vector<std::string> Frame::names() const {
-  std::vector<std::string> result;
-  result.reserve(columns.size());
-  for (const DataColumn& column : columns) result.push_back(column.name);
+  std::vector<std::string> result(columns.size());
+  std::ranges::transform(columns, result.begin(), &DataColumn::name);
   return result;
 }
 
@@ -111,7 +110,7 @@ std::size_t Frame::numeric(std::string_view name, const Value& asker) const {
 }
 
 std::string Frame::place(std::size_t column, std::size_t row) const {
-  const Source& source = sources[owners[column]];
+  const Source& source = source_of(column);
   const std::string& name = source.is_test(row) ? source.test_name : source.name;
   if (source.lines[row] > 0) return fmt::format("{}:{}", name, source.lines[row]);
   if (source.rows[row] > 0) return fmt::format("{}, row {}", source.name, source.rows[row]);

@@ -9,7 +9,6 @@
 #include "bann/frame.hpp"
 #include "bann/information.hpp"
 #include "bann/support/statistics.hpp"
-#include "eligibility.hpp"
 
 namespace bann {
 namespace {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,12 @@ struct InputChoice {
   Scale transform;  ///< of the target
   std::vector<std::string> remarks;
 };
+
+/// Those that may be inputs, judged on these rows alone. Adds a remark for each column of numbers
+/// that is left out.
+std::vector<std::size_t> eligible_columns(const Frame& frame, std::size_t target,
+                                          std::span<const std::size_t> rows,
+                                          std::vector<std::string>& remarks);
 
 /// Looks at these rows alone, except to see that a log is defined on the others.
 InputChoice choose_inputs(const Frame& frame, std::size_t target, std::int64_t lead,

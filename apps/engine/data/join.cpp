@@ -32,19 +32,6 @@ std::string hash_file(const std::string& path) {
   return hash;
 }
 
-std::size_t row_count(const DataTable& table) {
-  std::size_t count = std::max(table.times.size(), table.lines.size());
-  for (const DataColumn& column : table.columns) count = std::max(count, column.values.size());
-  const auto fits = [&](const auto& series) { return series.empty() || series.size() == count; };
-  if (count == 0) throw InputError(table.source + ": there are no rows");
-  if (!fits(table.times) || !fits(table.offsets) || !fits(table.lines) || !fits(table.truth) ||
-      !std::ranges::all_of(table.columns, fits, &DataColumn::values) ||
-      !std::ranges::all_of(table.columns, fits, &DataColumn::label_numbers)) {
-    throw InputError(table.source + ": the source gave columns of different lengths");
-  }
-  return count;
-}
-
 /// The table's times in rising order. Refuses a time that stands twice.
 std::vector<double> sorted_times(DataTable& table) {
   std::vector<double> times = table.times;
@@ -200,6 +187,19 @@ void set_step(const Value& given, Frame& frame) {
 }
 
 }  // namespace
+
+std::size_t row_count(const DataTable& table) {
+  std::size_t count = std::max(table.times.size(), table.lines.size());
+  for (const DataColumn& column : table.columns) count = std::max(count, column.values.size());
+  const auto fits = [&](const auto& series) { return series.empty() || series.size() == count; };
+  if (count == 0) throw InputError(table.source + ": there are no rows");
+  if (!fits(table.times) || !fits(table.offsets) || !fits(table.lines) || !fits(table.truth) ||
+      !std::ranges::all_of(table.columns, fits, &DataColumn::values) ||
+      !std::ranges::all_of(table.columns, fits, &DataColumn::label_numbers)) {
+    throw InputError(table.source + ": the source gave columns of different lengths");
+  }
+  return count;
+}
 
 Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Value& trained) {
   const Value resolved = resolve_data(registry, data);

@@ -65,7 +65,7 @@ class Builder {
   }
 
  private:
-  const std::string& source() const { return frame_.sources[frame_.owners[target_]].name; }
+  const std::string& source() const { return frame_.source_of(target_).name; }
 
   bool is_series() const { return frame_.is_series() || counts_steps(recipe_, data_); }
 
@@ -154,10 +154,9 @@ class Builder {
   }
 
   void choose_rows(std::span<const Value> other_inputs) {
-    const Frame::Source& own = frame_.sources[frame_.owners[target_]];
-    std::size_t offered = 0;
+    const std::size_t offered =
+        frame_.size() - std::ranges::count(frame_.source_of(target_).rows, 0U);
     for (std::size_t row = 0; row < frame_.size(); ++row) {
-      offered += own.rows[row] > 0 ? 1 : 0;
       if (!std::isnan(frame_.columns[target_].values[row])) rows_.push_back(row);
     }
     std::size_t left = offered;
@@ -190,7 +189,7 @@ class Builder {
   void split(std::size_t replicate, Rng& rng) {
     const Value& split = data_["split"];
     const std::vector<std::size_t> usable = std::exchange(rows_, {});
-    const auto parts = split_rows({split, frame_, frame_.sources[frame_.owners[target_]], usable,
+    const auto parts = split_rows({split, frame_, frame_.source_of(target_), usable,
                                    is_series() || reach_ > 0, reach_, replicate},
                                   rng);
     for (std::size_t i = 0; i < usable.size(); ++i) {
@@ -285,7 +284,7 @@ class Builder {
     }
 
     for (const std::size_t row : rows_) {
-      dataset_.row_numbers.push_back(frame_.sources[frame_.owners[target_]].rows[row]);
+      dataset_.row_numbers.push_back(frame_.source_of(target_).rows[row]);
     }
     dataset_.observed = picked(frame_.columns[target_].values, rows_);
     if (!frame_.times.empty()) dataset_.times = picked(frame_.times, rows_);
@@ -366,12 +365,12 @@ class Builder {
 
   /// One value of a column that is finer than the target stands for all those between targets.
   void warn_of_skipped_rows() {
-    const Frame::Source& own = frame_.sources[frame_.owners[target_]];
+    const Frame::Source& own = frame_.source_of(target_);
     for (const Term& term : recipe_.terms) {
       const auto same = [&](const Term& other) { return other.reads(term.column); };
       if (term.form != Term::Form::value || std::ranges::count_if(recipe_.terms, same) > 1)
         continue;
-      const Frame::Source& other = frame_.sources[frame_.owners[frame_.find(term.column)]];
+      const Frame::Source& other = frame_.source_of(frame_.find(term.column));
       if (!is_finer(other.step, own.step)) continue;
       dataset_.warnings.push_back(fmt::format(
           "{} has a row every {} and {} every {}: values are matched at equal times, so the input "

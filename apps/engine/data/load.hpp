@@ -23,6 +23,9 @@ Dataset load_dataset(const Registry& registry, const Value& data,
                      std::span<const Value> other_inputs, std::uint64_t seed,
                      std::size_t replicate);
 
+/// Throws InputError if there are no rows, or columns of different lengths.
+std::size_t row_count(const DataTable& table);
+
 /// Points `data` at the files, and applies their settings.
 Value with_files(Value data, const DataFiles& files);
 /// read_frame, whose errors also say how a key is given with such files.

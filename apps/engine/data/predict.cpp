@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "bann/error.hpp"
 #include "bann/text.hpp"
@@ -43,11 +42,10 @@ void end_at(Frame& frame, std::size_t row, std::size_t steps) {
   if (last == Frame::none) {
     const std::vector<std::size_t> next = frame.before(-1);
     while (next[row] != Frame::none) row = next[row];
-    const std::string source = frame.sources.front().name;
     frame.keep(0, row + 1);
     frame.extend(1);
     throw InputError(fmt::format("{} has no row for {}, which the forecast must pass; add that row",
-                                 source, frame.date(row + 1)));
+                                 frame.sources.front().name, frame.date(row + 1)));
   }
   frame.keep(0, last + 1);
 }
@@ -103,8 +101,7 @@ Frame frame_of(const OpenedRun& opened, const Recipe& recipe, const DataFiles& f
   keep_period(frame, starts ? data["from"] : Value(), data["to"]);
 
   if (frame.find(recipe.target) == Frame::none && recipe.nearest_target_lag() == 0) {
-    frame.columns.push_back(
-        {recipe.target, std::vector(frame.size(), std::numeric_limits<double>::quiet_NaN())});
+    frame.columns.push_back({recipe.target, std::vector(frame.size(), double{NAN})});
     frame.owners.push_back(0);
   }
   const std::vector<double>& target = frame.columns[frame.numeric(recipe.target, {})].values;
@@ -189,7 +186,7 @@ Table table_of(const Forecasts& forecasts, const Frame& frame, const Recipe& rec
   const std::size_t target = frame.find(recipe.target);
   for (const auto& [row, p, ahead, outside] : forecasts.rows) {
     auto& cells = table.rows.emplace_back(
-        std::vector<Cell>{count(frame.sources[frame.owners[target]].rows[row]), frame.date(row),
+        std::vector<Cell>{count(frame.source_of(target).rows[row]), frame.date(row),
                           frame.columns[target].values[row], p.mean, p.median, p.lower, p.upper,
                           p.mean_lower, p.mean_upper});
     cells.insert(cells.end(), p.quantiles.begin(), p.quantiles.end());

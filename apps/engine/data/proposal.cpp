@@ -151,7 +151,7 @@ bool drop_held_out(const Registry& registry, const std::string& text, const Fram
   for (std::size_t i = 0; i < data->split.size(); ++i) {
     if (data->split[i] != Split::train) held_out.insert(data->row_numbers[i]);
   }
-  const std::vector<std::uint32_t>& numbers = frame.sources[frame.owners[target]].rows;
+  const std::vector<std::uint32_t>& numbers = frame.source_of(target).rows;
   return std::erase_if(rows, [&](std::size_t row) { return held_out.contains(numbers[row]); }) > 0;
 }
 

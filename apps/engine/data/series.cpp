@@ -16,7 +16,7 @@ std::vector<std::size_t> own_rows(const Frame& frame, std::size_t target) {
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < frame.size(); ++row) {
     const auto holds = [&](const Frame::Source& source) { return source.rows[row] > 0; };
-    if (holds(frame.sources[frame.owners[target]]) || std::ranges::none_of(frame.sources, holds)) {
+    if (holds(frame.source_of(target)) || std::ranges::none_of(frame.sources, holds)) {
       rows.push_back(row);
     }
   }
@@ -99,7 +99,7 @@ std::string gap_after(const Frame& frame, std::span<const Term> terms, std::size
     if (absent) break;
   }
   const std::size_t column = lacking == nullptr ? 0 : frame.find(lacking->column);
-  const Frame::Source& source = frame.sources[frame.owners[column]];
+  const Frame::Source& source = frame.source_of(column);
   if (lacking == nullptr || next == Frame::none || source.rows[next] == 0) {
     return fmt::format("{} has no row for {}", source.name, date);
   }

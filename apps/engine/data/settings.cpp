@@ -1,11 +1,12 @@
-// The keys of the `[data]` table.
+// The keys of the `[data]` table, from an experiment or from files and settings.
+#include <filesystem>
 #include <string>
 #include <utility>
 
-#include "bann/frame.hpp"
-#include "bann/recipe.hpp"
+#include "bann/error.hpp"
 #include "data/load.hpp"
 #include "data/split.hpp"
+#include "runner/expand.hpp"
 
 namespace bann {
 namespace {
@@ -98,6 +99,23 @@ Value resolve_transforms(const Value& given) {
   return resolved;
 }
 
+void apply(const std::string& setting, Value& data) {
+  if (!setting.starts_with("data.") || setting.find('=') == std::string::npos) {
+    throw InputError("--set " + setting + ": write data.KEY=VALUE or data.join.KEY=VALUE");
+  }
+  Override change = parse_override(setting);
+  const bool joined = setting.starts_with("data.join.");
+  if (joined && !data.has("join")) change.value.fail("there is no second file");
+  change.path.erase(change.path.begin(), change.path.begin() + (joined ? 2 : 1));
+  for (Value& table : joined ? std::span(data.entry("join").items()) : std::span(&data, 1)) {
+    if (setting.find('=') + 1 == setting.size() && change.path.size() == 1) {
+      table.erase(change.path.front());
+    } else {
+      assign(table, change.path, change.value);
+    }
+  }
+}
+
 Value without(Value table, const std::vector<Option>& options) {
   for (const Option& option : options) table.erase(option.name);
   return table;
@@ -140,6 +158,34 @@ std::vector<Value> source_settings(const Value& data) {
   std::vector<Value> sources{without(data, data_options())};
   for (const Value& join : data["join"].items()) sources.push_back(without(join, join_options()));
   return sources;
+}
+
+Value with_files(Value data, const DataFiles& files) {
+  if (files.paths.empty()) throw InputError("name at least one file of data");
+  const auto path = [&](std::size_t i) {
+    const std::string& given = files.paths[i];
+    return given == "-" ? "/dev/stdin"
+                        : std::filesystem::absolute(given).lexically_normal().string();
+  };
+  std::vector<Value> joins = data["join"].items();
+  joins.resize(files.paths.size() - 1);
+  data.erase("join");
+  data.set("file", path(0));
+  for (std::size_t i = 1; i < files.paths.size(); ++i) joins[i - 1].set("file", path(i));
+  if (!joins.empty()) data.set("join", Value::list(joins));
+  for (const std::string& setting : files.settings) apply(setting, data);
+  return data;
+}
+
+Frame read_files(const Registry& registry, const Value& data, const Value& trained) {
+  try {
+    return read_frame(registry, data, Rng(), trained);
+  } catch (const InputError& error) {
+    const std::string message = error.what();
+    if (message.find(" = ") == message.npos && message.find('`') == message.npos) throw;
+    throw InputError(message + ". This command takes a key as --set data.KEY=VALUE" +
+                     (data.has("join") ? ", or data.join.KEY=VALUE for the later files" : ""));
+  }
 }
 
 }  // namespace bann

@@ -24,4 +24,18 @@ struct Comparison {
 };
 Comparison compare_settings(const Study& study);
 
+/// The runs that the first estimator to select any has selected.
+std::vector<const StoredRun*> selected_runs(const Study& study);
+
+/// The run's headline that it loses to a baseline; empty if it has none.
+std::string loss_to_baseline(const StoredRun& run);
+
+/// One part of each of these findings, end to end.
+template <class Item>
+std::vector<Item> gathered(const std::vector<Findings>& all, std::vector<Item> Findings::* part) {
+  std::vector<Item> items;
+  for (const Findings& one : all) items.insert(items.end(), (one.*part).begin(), (one.*part).end());
+  return items;
+}
+
 }  // namespace bann::report

@@ -1,5 +1,4 @@
-#include "headlines.hpp"
-
+// The answers and the warnings, in the order in which the summary and the report give them.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -16,12 +15,6 @@
 namespace bann {
 namespace report {
 namespace {
-
-std::vector<std::string> all_of(const std::vector<Findings>& findings) {
-  std::vector<std::string> lines;
-  for (const Findings& one : findings) std::ranges::copy(one.headlines, std::back_inserter(lines));
-  return lines;
-}
 
 bool loses(const StoredRun* run) { return !loss_to_baseline(*run).empty(); }
 
@@ -119,14 +112,14 @@ std::string loss_to_baseline(const StoredRun& run) {
 using namespace report;
 
 std::vector<std::string> headlines_of(const StoredRun& run) {
-  std::vector<std::string> lines = all_of(run.findings);
+  std::vector<std::string> lines = gathered(run.findings, &Findings::headlines);
   const std::string loss = loss_to_baseline(run);
   std::ranges::stable_partition(lines, [&](const std::string& line) { return line == loss; });
   return lines;
 }
 
 std::vector<std::string> headlines_of(const Study& study) {
-  std::vector<std::string> lines = all_of(study.comparison);
+  std::vector<std::string> lines = gathered(study.comparison, &Findings::headlines);
   if (study.runs.size() == 1) {
     const std::vector<std::string> own = headlines_of(study.runs[0]);
     lines.insert(lines.begin(), own.begin(), own.end());
@@ -144,9 +137,8 @@ std::vector<std::string> headlines_of(const Study& study) {
 
 std::vector<StudyWarning> warnings_of(const Study& study) {
   std::vector<StudyWarning> warnings;
-  for (const Findings& findings : study.comparison) {
-    for (const std::string& text : findings.warnings) warnings.push_back({text});
-  }
+  for (const auto& text : gathered(study.comparison, &Findings::warnings))
+    warnings.push_back({text});
   std::map<std::string, std::size_t> places;
   const auto add = [&](const std::string& text, const StoredRun& run) {
     std::string kind = text;
@@ -160,9 +152,7 @@ std::vector<StudyWarning> warnings_of(const Study& study) {
     if (run.status == "failed") add("It failed: " + run.message, run);
   }
   for (const StoredRun& run : study.runs) {
-    for (const Findings& findings : run.findings) {
-      for (const std::string& text : findings.warnings) add(text, run);
-    }
+    for (const std::string& text : gathered(run.findings, &Findings::warnings)) add(text, run);
   }
   return warnings;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -49,20 +50,15 @@ std::string cell_html(const Cell& cell) {
 }  // namespace
 
 std::string escaped(std::string_view text) {
+  constexpr std::array entities{"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
   std::string out;
   while (!text.empty()) {
     const std::size_t length = character_length(text);
     if (length == 0) {
       out += "\uFFFD";
-    } else if (std::string_view("&<>\"'").find(text[0]) == std::string_view::npos) {
-      out += text.substr(0, length);
-    } else if (text[0] == '\'') {
-      out += "&#39;";
     } else {
-      out += text[0] == '&'   ? "&amp;"
-             : text[0] == '<' ? "&lt;"
-             : text[0] == '>' ? "&gt;"
-                              : "&quot;";
+      const std::size_t special = std::string_view("&<>\"'").find(text[0]);
+      out += special < entities.size() ? entities[special] : text.substr(0, length);
     }
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }

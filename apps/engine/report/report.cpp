@@ -14,7 +14,6 @@
 #include "bann/support/comparison.hpp"
 #include "bann/text.hpp"
 #include "comparison.hpp"
-#include "headlines.hpp"
 #include "markup.hpp"
 #include "svg.hpp"
 
@@ -27,13 +26,6 @@ using Runs = std::vector<const StoredRun*>;
 
 constexpr std::size_t most_runs = 40;
 constexpr std::size_t most_run_bytes = 8'500'000;
-
-template <class Item>
-std::vector<Item> gathered(const std::vector<Findings>& all, std::vector<Item> Findings::* part) {
-  std::vector<Item> items;
-  for (const Findings& one : all) items.insert(items.end(), (one.*part).begin(), (one.*part).end());
-  return items;
-}
 
 std::string flow(const std::string& html) {
   return html.empty() ? "" : "<div class=flow>" + html + "</div>\n";

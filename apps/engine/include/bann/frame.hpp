@@ -57,6 +57,7 @@ struct Frame {
   std::vector<double> truth;
 
   std::size_t size() const { return sources.front().rows.size(); }
+  const Source& source_of(std::size_t column) const { return sources[owners[column]]; }
   bool is_series() const { return !times.empty() || ordered; }
   std::vector<std::string> names() const;
   std::string numeric_names() const;  ///< the columns of numbers, for a message
