@@ -190,7 +190,7 @@ class Gr4j final : public Model {
                                 steps, data.date(0), data.date(data.all.size() - 1)));
     }
     if (!std::ranges::is_sorted(data.split)) {
-      throw Refusal("gr4j trains on one run of days: set data.split.order = \"time\"");
+      throw Refusal("gr4j trains on one run of days: split by `train`, with order = \"time\"");
     }
   }
 

@@ -287,12 +287,15 @@ Parts split_rows(const SplitRequest& request, Rng& rng) {
   if (split.has("test_file")) parts = by_file(request);
   if (split.has("folds")) parts = by_folds(request, rng);
 
-  const Value& asker = split.items().front();
-  const std::string key = "split." + split.keys().front();
+  const std::string way = split.has("folds") ? "folds" : split.keys().front();
+  const Value& asker = split[way];
+  const std::string key = "split." + way;
   const std::size_t training = std::ranges::count(parts, Split::train);
   if (training < 2) {
-    asker.fail(fmt::format("{} leaves {} of the {} usable rows of {} to train on; give it more",
-                           key, training, parts.size(), request.source.name));
+    asker.fail(fmt::format(
+        "{} leaves {} of the {} usable rows of {} to train on; {}", key, training, parts.size(),
+        request.source.name,
+        split.has("folds") ? "use more folds, shorter lags or a smaller `gap`" : "give it more"));
   }
   if (training == parts.size() && !split.has("train")) {
     asker.fail(fmt::format(

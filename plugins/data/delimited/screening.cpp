@@ -46,7 +46,7 @@ void screen_columns(const FileLayout& layout, const Settings& settings, DataTabl
       table.notes.push_back(settings.at(
           0, "column " + shown(column.name) +
                  (column.index ? " numbers the rows, and is an input only if `inputs` names it"
-                               : " holds text, and is not used")));
+                               : " holds text, and is not an input")));
       continue;
     }
     Suspects suspects = find_suspects(column.values, settings.genuine);
