@@ -205,3 +205,14 @@ BOOST_FIXTURE_TEST_CASE(predict_reads_as_training_did, Files) {
   BOOST_TEST(contains(refusal({"predict", "days", "gap.csv", "--steps", "2"}),
                       "gap.csv has no row for 2011-06-22"));
 }
+
+BOOST_FIXTURE_TEST_CASE(an_early_day_of_the_year_is_no_month, Files) {
+  std::string text;
+  for (int day = 1; day <= 60; ++day) text += fmt::format("2001,{},{},{}\n", day, day % 7, day % 5);
+  write("logger.csv", text);
+  run(write("logger.toml",
+            "model = 'linear'\n[data]\nfile = 'logger.csv'\ndate = ['c1', 'c2']\ntarget = 'c4'"),
+      "logger");
+  BOOST_TEST(predict("logger", write("new.csv", "2002,5,1,2\n")).front().at("date") ==
+             "2002-01-05");
+}

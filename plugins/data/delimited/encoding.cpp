@@ -1,9 +1,7 @@
-#include "encoding.hpp"
-
+// From bytes to UTF-8, by ICU.
 #include <unicode/ucnv.h>
 #include <unicode/ucsdet.h>
 
-#include <algorithm>
 #include <span>
 
 #include "records.hpp"
@@ -55,8 +53,8 @@ Text decode(std::string_view bytes, const Settings& settings) {
   convert();
   if (status == U_BUFFER_OVERFLOW_ERROR) convert();
   if (U_FAILURE(status) != 0) {
-    settings.fail(0, "it cannot be read as " + shown(text.encoding) +
-                         "; give a name such as encoding = \"windows-1251\"");
+    settings.fail(0, R"(it cannot be read as {}; give a name such as encoding = "windows-1251")",
+                  shown(text.encoding));
   }
   if (text.utf8.starts_with("\uFEFF")) text.utf8.erase(0, 3);
   return text;

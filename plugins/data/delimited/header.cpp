@@ -1,71 +1,72 @@
-#include "header.hpp"
+// Which line names the columns, and what their names are.
+#include <set>
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <cmath>
-
-#include "numbers.hpp"
-#include "time_search.hpp"
+#include "times.hpp"
 
 namespace bann::delimited {
 namespace {
 
 using Names = std::vector<std::string>;
-constexpr std::size_t most_heading_lines = 12;
+constexpr std::size_t most_heading_lines = 12;  // names, units, notes and the like
 
 /// "mm/day", "[°C]", "yyyy-mm-dd", or a format of the USGS such as "14n".
 bool looks_like_unit(const std::string& cell) {
+  constexpr std::string_view units =
+      " mm cm m km in ft l ml gl s sec min h hr d day yr c f k deg degc degrees w mj pa hpa kpa g "
+      "kg mg ug ppm ppb ntu us mv cfs cms cumecs yyyy yy dd hh ss utc n unit units ";
   return cell.starts_with('[') || cell.starts_with('(') ||
-         std::ranges::all_of(words_of(lower_case(cell)), [](const std::string& word) {
-           return among(word,
-                        " mm cm m km in ft l ml gl s sec min h hr d day yr c f k deg degc degrees "
-                        "w mj pa hpa kpa g "
-                        "kg mg cfs cms cumecs yyyy yy dd hh ss utc n unit units ");
-         });
+         std::ranges::all_of(words_of(lower_case(cell)),
+                             [&](auto& word) { return among(word, units); });
 }
 
 /// Names between spaces may hold spaces: "Flow (m3/s)", or "Max temp" with wider gaps around it.
 Names names_in(const Record& line, const FileLayout& layout, const Settings& settings) {
-  Names names = line.cells;
-  if (line.marked && !names.empty())
-    names[0] = trimmed(
-        std::string_view(names[0]).substr(std::min(names[0].size(), settings.comment.size())));
-  if (layout.delimiter != ' ') return names;
+  Names cells = line.cells;
+  if (line.marked && !cells.empty()) cells[0] = std::string(unmarked(cells[0], settings));
+  if (layout.delimiter != ' ') return cells;
+  if (line.marked && cells[0].empty()) cells.erase(cells.begin());
   const std::size_t most = layout.profile.contents.size();
-  const auto fits = [&] {
+  const auto fits = [&](const Names& names) {
     return names.size() + 1 >= layout.profile.needed && names.size() <= most;
   };
-  names.clear();
+  Names bracketed;
   int depth = 0;
-  for (const std::string& cell : line.cells) {
-    if (!names.empty() && (depth > 0 || cell.starts_with('(') || cell.starts_with('['))) {
-      names.back() += ' ' + cell;
+  for (const std::string& cell : cells) {
+    if (!bracketed.empty() && (depth > 0 || cell.starts_with('(') || cell.starts_with('['))) {
+      bracketed.back() += ' ' + cell;
     } else {
-      names.push_back(cell);
+      bracketed.push_back(cell);
     }
     for (const char c : cell) depth += (c == '(' || c == '[') - (c == ')' || c == ']');
   }
-  if (fits()) return names;
-  names.clear();
-  for (std::string_view rest = trimmed(line.text); !rest.empty();) {
+  if (fits(bracketed)) return bracketed;
+  Names spaced;
+  for (auto rest = line.marked ? unmarked(line.text, settings) : trimmed(line.text);
+       !rest.empty();) {
     const std::size_t gap = std::min({rest.find("  "), rest.find('\t'), rest.size()});
-    names.emplace_back(trimmed(rest.substr(0, gap)));
+    spaced.emplace_back(trimmed(rest.substr(0, gap)));
     rest = trimmed(rest.substr(gap));
   }
-  return line.cells.size() > most && fits() ? names : line.cells;
+  return cells.size() > most && fits(spaced) ? spaced : cells;
+}
+
+bool begins_with_time(const Record& line) {
+  return among(lower_case(line.cell(0)), " date time year yy yyyy ");
 }
 
 /// As "station,10001" is, just above dated rows that have no header.
 bool is_metadata(const Record& line, const Profile& profile, const Settings& settings) {
+  const std::string_view key = line.cell(profile.date);
+  if (key.empty() || naming_of(key) == Naming::wholly) return false;
   const auto is_date = [&](const std::string& cell) {
     return content_of(cell, settings) == Content::date;
   };
-  if (std::ranges::any_of(line.cells, is_date) || !line.cell(profile.contents.size()).empty())
-    return true;
-  return profile.usual == 2 && (is_number(line.cell(1)) ||
-                                among(lower_case(line.cell(0)),
-                                      " name station site unit units parameter variable source "));
+  if (naming_of(key) == Naming::partly) return is_date(line.cells.back());
+  if (std::ranges::any_of(line.cells, is_date)) return true;
+  const bool known_key =
+      among(lower_case(line.cell(0)), " name station site unit units parameter variable source ");
+  const bool too_wide = !line.cell(profile.contents.size()).empty();
+  return too_wide || (profile.usual == 2 && (known_key || is_number(line.cell(1))));
 }
 
 /// Finds the column that a header with one name too few leaves out.
@@ -75,15 +76,18 @@ void mend_short_header(Names& names, const FileLayout& layout, const Settings& s
     names.insert(names.begin() + profile.date + 1, "");
     return;
   }
-  std::size_t row = 0;  // R numbers its rows, and gives those numbers no name
-  const bool numbered = std::ranges::all_of(
-      layout.sample, [&](const Record& r) { return r.cell(0) == std::to_string(++row); });
+  // R numbers its rows, from 1 or in quotes of their own, and gives those numbers no name.
+  std::size_t row = 0;
+  const bool numbered = std::ranges::all_of(layout.sample, [&](const Record& r) {
+    return r.cell(0) == std::to_string(++row) ||
+           (r.text.starts_with('"') && !r.text.ends_with('"'));
+  });
   if (!numbered &&
       (profile.contents[0] == Content::number || naming_of(names[0]) != Naming::other)) {
     settings.fail(layout.header_line(),
-                  fmt::format("the header has {} names but the rows have {} cells; name every "
-                              "column with `columns`, or set header = 0 if this is a title",
-                              names.size(), profile.usual));
+                  "the header has {} names but the rows have {} cells; name every column with "
+                  "`columns`, or set header = 0 if this is a title",
+                  names.size(), profile.usual);
   }
   names.insert(names.begin(), "");
 }
@@ -115,107 +119,118 @@ void name_as_in_training(Names& names, FileLayout& layout, const Settings& setti
   }
 }
 
+/// Of the lines that could be the header, the best has the first of these signs that the rest lack.
+auto signs_of_header(const Record& line, const FileLayout& layout, const Settings& settings) {
+  const Record named{.cells = names_in(line, layout, settings)};
+  const Names& cells = named.cells;
+  const std::size_t blanks = std::ranges::count(cells, "");
+  const std::size_t units = std::ranges::count_if(cells, looks_like_unit) - blanks;
+  return std::array{naming_of(named.cell(layout.profile.date)) != Naming::other,
+                    cells.size() >= layout.profile.needed,
+                    layout.profile.match(named, settings).values == 0,
+                    2 * units <= cells.size() - blanks,
+                    blanks <= 1,  // pandas leaves its index unnamed
+                    std::set(cells.begin(), cells.end()).size() == cells.size(),
+                    !line.marked};
+}
+
 }  // namespace
 
-int header_merit(const Record& line, const FileLayout& layout, const Settings& settings) {
+bool could_be_header(const Record& line, const FileLayout& layout, const Settings& settings) {
   const Profile& profile = layout.profile;
   const Record named{.cells = names_in(line, layout, settings)};
   const Names& cells = named.cells;
-  if (layout.delimiter == ' ' && (line.marked || cells.size() > profile.contents.size())) return 0;
-  if (line.marked && (cells.size() != profile.usual || profile.usual == 1)) return 0;
-  const auto filled = cells.size() - std::ranges::count(cells, "");
-  const auto units = std::ranges::count_if(cells, looks_like_unit) - (cells.size() - filled);
+  // Any sentence splits at spaces, so there a comment needs a further sign.
+  if (layout.delimiter == ' ' &&
+      (cells.size() > profile.contents.size() || (line.marked && !begins_with_time(named))))
+    return false;
+  if (line.marked && (cells.size() != profile.usual || profile.usual == 1)) return false;
+
+  const std::size_t filled = cells.size() - std::ranges::count(cells, "");
   const bool whole = cells.size() >= profile.needed && 2 * filled >= profile.needed &&
                      (!cells[profile.needed - 1].empty() || filled > 1);
   const bool one_short = cells.size() + 1 == profile.needed && filled == cells.size() && filled > 1;
-  const auto [values, words] = profile.match(named, settings);
+  if (!whole && !one_short) return false;
+
+  // Names may be numbers, such as those of gauges, if a word stands over the dates.
   const std::string_view over_dates = named.cell(profile.date);
-  const bool heads_dates = profile.date < cells.size() &&
-                           (over_dates.empty() || !is_digit(over_dates.front())) &&
-                           content_of(over_dates, settings) != Content::date;
-  if (!(whole || one_short) || !(heads_dates || (words > 0 && words >= values))) return 0;
-  const bool titled = naming_of(over_dates) != Naming::other;
-  if (heads_dates && !titled && !over_dates.empty() && is_metadata(named, profile, settings))
-    return 0;
-  const bool unit_row = 2 * units > filled && values == 0;
-  const bool sparse =
-      filled < profile.needed && 2 * filled <= profile.needed + 1;  // as names of groups are
-  return 5 + (4 * whole) + (3 * titled) + (3 * (values == 0)) - (2 * unit_row) - line.marked -
-         sparse;
+  if (profile.date < cells.size() && (over_dates.empty() || !is_digit(over_dates.front())) &&
+      content_of(over_dates, settings) != Content::date)
+    return !is_metadata(named, profile, settings);
+  const auto [values, words] = profile.match(named, settings);
+  return words > 0 && words >= values && (profile.date == none || profile.usual > 1);
 }
 
 std::optional<Record> find_header(std::span<const Record> above, const FileLayout& layout,
                                   const Settings& settings) {
+  const auto signs = [&](const Record& line) { return signs_of_header(line, layout, settings); };
   std::optional<Record> header;
-  int best = 0;
-  bool adjoins = true;
+  bool adjoins = true;  // nothing but units and comments lies between the line and the rows
   for (std::size_t r = above.size(); r > 0 && r + most_heading_lines > above.size(); --r) {
     const Record& line = above[r - 1];
-    const int merit = line.marked && r < above.size() ? 0 : header_merit(line, layout, settings);
+    // A comment must be the last line, or begin with the time and stand over another.
+    const bool remote = line.marked && r < above.size() &&
+                        !(r + 1 == above.size() && above[r].marked &&
+                          begins_with_time({.cells = names_in(line, layout, settings)}));
+    const bool possible = !remote && could_be_header(line, layout, settings);
+    const bool wordy = layout.profile.match(line, settings).values == 0;
+    if (header && line.last_line + 1 < above[r].line) adjoins = false;
     // Only a line that names the dates is taken from beyond one that is no header.
-    adjoins = adjoins && (!header || line.last_line + 1 >= above[r].line);
-    if (merit > best &&
-        (adjoins || (!header && naming_of(line.cell(layout.profile.date)) == Naming::wholly &&
-                     layout.profile.match(line, settings).values == 0))) {
-      best = merit;
+    const bool names_dates = wordy && naming_of(line.cell(layout.profile.date)) == Naming::wholly;
+    if (possible && (header ? adjoins && signs(line) > signs(*header) : adjoins || names_dates))
       header = line;
-    }
-    const bool units = layout.profile.match(line, settings).values == 0 &&
-                       std::ranges::all_of(line.cells, looks_like_unit);
-    adjoins = adjoins && (merit > 0 || line.marked || units);
+    const bool units = wordy && (line.cells.size() == layout.profile.usual ||
+                                 std::ranges::all_of(line.cells, looks_like_unit));
+    adjoins = adjoins && (possible || line.marked || units);
   }
   return header;
 }
 
 bool is_numeric_header(std::span<const Record> rows, const Profile& profile,
                        const Settings& settings) {
-  constexpr std::size_t fewest_rows = 10;  // below it, a real row may look like this by chance
+  // With fewer rows, or fewer labels and no other sign, a real row may look like this by chance.
+  constexpr std::size_t fewest_rows = 10, many_labels = 8;
+  constexpr double most_rows = 0.9, rounding = 0.1;
   if (rows.size() < fewest_rows || profile.date != none) return false;
   std::vector<double> labels;
-  std::size_t strangers = 0;  // labels outside their column's range, or whole above fractions
+  bool strange = true;  // each label is outside its column's range, or whole above fractions
   for (std::size_t c = 0; c < profile.needed; ++c) {
     const auto label = parse_number(rows[0].cell(c), '.');
     if (!label || profile.contents[c] != Content::number) continue;
-    std::size_t below = 0, above = 0, fractions = 0;
-    for (const Record& row : rows.subspan(1)) {
-      const double value = number_in(row.cell(c));
-      below += value <= *label ? 1 : 0;
-      above += value >= *label ? 1 : 0;
-      fractions += value - std::floor(value) > 0 ? 1 : 0;
-    }
     labels.push_back(*label);
-    strangers += below == 0 || above == 0 ||
-                         (*label == std::floor(*label) && 10 * fractions > 9 * rows.size())
-                     ? 1
-                     : 0;
+    const auto count = [&](auto test) {
+      return std::ranges::count_if(rows.subspan(1), test,
+                                   [&](auto& row) { return number_in(row.cell(c)); });
+    };
+    strange = strange && (count([&](double x) { return x <= *label; }) == 0 ||
+                          count([&](double x) { return x >= *label; }) == 0 ||
+                          (is_whole(*label) && count([](double x) { return x > std::floor(x); }) >
+                                                   most_rows * rows.size()));
   }
   const bool ordered = std::ranges::adjacent_find(labels, std::greater_equal()) == labels.end() ||
                        std::ranges::adjacent_find(labels, std::less_equal()) == labels.end();
-  bool even = labels.size() > 2;
-  for (std::size_t i = 2; i < labels.size(); ++i)
-    even = even && std::abs(((labels[i] - labels[i - 1]) / (labels[1] - labels[0])) - 1) < 0.1;
+  if (!ordered || labels.size() < 2) return false;
+  const bool even = labels.size() > 2 && evenly_spaced(labels, rounding);
   const bool worded = profile.match(rows[0], settings).words > 0;
-  return ordered && labels.size() > 1 &&
-         (strangers == labels.size() ? worded || even || labels.size() > 7 : worded && even);
+  return strange ? worded || even || labels.size() >= many_labels : worded && even;
 }
 
 bool is_known_header(const Record& line, const Settings& settings) {
-  if (line.marked || line.cells.size() < 2 || !settings.like.has("header_names")) return false;
-  const auto& known = settings.like["header_names"].items();
-  return !line.blank() && std::ranges::all_of(line.cells, [&](const std::string& cell) {
-    return std::ranges::count(known, cell, &Value::text) > 0 &&
-           std::ranges::count(line.cells, cell) == 1;
-  }) && line.cells.size() + 1 >= known.size();
+  const Names known = settings.like_texts("header_names");
+  const auto once = [&](const std::string& cell) {
+    return includes(known, cell) && std::ranges::count(line.cells, cell) == 1;
+  };
+  return !line.marked && !line.blank() && line.cells.size() > 1 &&
+         line.cells.size() + 1 >= known.size() && std::ranges::all_of(line.cells, once);
 }
 
 void name_columns(FileLayout& layout, const Settings& settings) {
   Profile& profile = layout.profile;
   Names names = settings.columns;
   if (!names.empty() && (names.size() < profile.needed || names.size() > profile.contents.size())) {
-    settings.fail(
-        layout.first_line,
-        fmt::format("`columns` has {} names but the rows have {} cells; give one name for each",
-                    names.size(), profile.usual));
+    settings.fail(layout.first_line,
+                  "`columns` has {} names but the rows have {} cells; give one name for each",
+                  names.size(), profile.usual);
   }
   if (layout.header) {
     Names& written = layout.header->cells = names_in(*layout.header, layout, settings);

@@ -1,22 +1,12 @@
 #include "numbers.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <array>
 #include <charconv>
-#include <cmath>
-#include <limits>
-#include <utility>
-
-#include "bann/value.hpp"
-#include "records.hpp"
 
 namespace bann::delimited {
 namespace {
 
-constexpr double absent = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t most_labels = 64;  // a column of flags has fewer
+constexpr double thousand = 1000;
 
 std::optional<double> parse_plain(std::string_view text) {
   double value = 0;
@@ -27,35 +17,29 @@ std::optional<double> parse_plain(std::string_view text) {
 
 /// Moves the digits before the fraction from `text` to `plain`. Groups must be of three.
 bool take_whole_part(std::string_view& text, char decimal, std::string& plain) {
-  const std::array<std::string_view, 7> marks{
-      decimal == '.' ? "," : ".", " ", "'", "\u00A0", "\u202F", "\u2009", "\u2019"};
   for (bool first = true;; first = false) {
     const std::size_t digits = std::ranges::find_if_not(text, is_digit) - text.begin();
     const bool leading_zero = text.starts_with('0');
     plain += text.substr(0, digits);
     text.remove_prefix(digits);
     if (!first && digits != 3) return false;
-    const auto* mark = std::ranges::find_if(marks, [&](auto m) { return text.starts_with(m); });
-    if (mark == marks.end()) return true;
+    const char mark = text.empty() ? '\0' : text.front();
+    if (mark != ' ' && mark != '\'' && mark != (decimal == '.' ? ',' : '.')) return true;
     if (first && (digits == 0 || digits > 3 || leading_zero)) return false;
-    text.remove_prefix(mark->size());
+    text.remove_prefix(1);
   }
-}
-
-bool declared_missing(double value, const Settings& settings) {
-  return std::ranges::find(settings.missing_numbers, value) != settings.missing_numbers.end();
 }
 
 }  // namespace
 
 std::optional<double> parse_number(std::string_view text, char decimal) {
-  std::string plain;
   if (text.ends_with('%')) text = trimmed(text.substr(0, text.size() - 1));
-  for (const std::string_view sign : {"-", "\u2212", "+"}) {
-    if (!text.starts_with(sign)) continue;
-    if (sign != "+") plain = "-";
-    text.remove_prefix(sign.size());
-    break;
+  // Accounting programs write the minus last.
+  std::string plain = text.starts_with('-') || text.ends_with('-') ? "-" : "";
+  if (text.starts_with('-') || (text.starts_with('+') && plain.empty())) {
+    text.remove_prefix(1);
+  } else if (text.ends_with('-')) {
+    text.remove_suffix(1);
   }
   if (text.empty() || !(is_digit(text.front()) || text.front() == decimal)) return {};
   if (text.back() == ',' || !take_whole_part(text, decimal, plain)) return {};
@@ -74,12 +58,11 @@ bool is_number(std::string_view text) {
 
 double number_in(std::string_view text) {
   const auto value = parse_number(text, '.');
-  return value ? *value : parse_number(text, ',').value_or(absent);
+  return value ? *value : parse_number(text, ',').value_or(NAN);
 }
 
 bool is_missing(std::string_view text, const Settings& settings) {
-  if (text.empty()) return true;
-  if (std::ranges::find(settings.missing_words, text) != settings.missing_words.end()) return true;
+  if (text.empty() || includes(settings.missing_words, text)) return true;
   if (is_digit(text.back())) return false;
   // A lone dash or dot is left out: rain registers write one for a dry day.
   return (text.size() > 1 && text.find_first_not_of("-*") == text.npos) ||
@@ -87,13 +70,13 @@ bool is_missing(std::string_view text, const Settings& settings) {
 }
 
 void NumberColumn::add(std::string_view text, std::size_t line, const Settings& settings) {
-  values_.push_back(absent);
+  values_.push_back(NAN);
   if (is_missing(text, settings)) return;
 
   // Once a point is known to be the decimal mark, most cells need only this.
   std::optional<double> value = shows('.') ? parse_plain(text) : std::nullopt;
   if (!value && is_letter(text.back()) && among(lower_case(text), " true false ")) {
-    value = text.size() == 4 ? 1 : 0;
+    value = lower_case(text) == "true" ? 1 : 0;
   } else if (!value) {
     const auto as_point = settings.decimal == ',' ? std::nullopt : parse_number(text, '.');
     const auto as_comma = settings.decimal == '.' ? std::nullopt : parse_number(text, ',');
@@ -108,16 +91,17 @@ void NumberColumn::add(std::string_view text, std::size_t line, const Settings& 
       return;
     }
     if (!as_point || !as_comma) {
-      if (!declared_missing(*value, settings)) (as_point ? point_ : comma_).note(text, line);
+      if (!includes(settings.missing_numbers, *value))
+        (as_point ? point_ : comma_).sure.note(text, line);
     } else if (*as_point == *as_comma) {
-      whole_numbers_ = whole_numbers_ || std::abs(*value) < 1000;
+      whole_numbers_ = whole_numbers_ || std::abs(*value) < thousand;
     } else {
       const bool comma = text.find(',') != std::string_view::npos;
       value = comma ? as_comma : as_point;
-      (comma ? doubtful_comma_ : doubtful_point_).note(text, line);
-      std::vector<bool>& doubtful = comma ? doubtful_commas_ : doubtful_points_;
-      doubtful.resize(values_.size());
-      doubtful.back() = true;
+      Mark& mark = comma ? comma_ : point_;
+      mark.doubtful.note(text, line);
+      mark.doubtful_rows.resize(values_.size());
+      mark.doubtful_rows.back() = true;
     }
   }
   ++numbers_;
@@ -130,67 +114,65 @@ void NumberColumn::add(std::string_view text, std::size_t line, const Settings& 
 }
 
 /// Reads the doubtful cells. Returns what prevents that, if anything does.
-std::string NumberColumn::settle(const std::string& name, Marks marks, const Settings& settings,
-                                 std::vector<std::string>& warnings) {
+std::string NumberColumn::settle(const std::string& name, char decimal, char delimiter,
+                                 const Settings& settings, std::vector<std::string>& warnings) {
   const auto mixed = [&](const char* one, const Example& a, const char* other, const Example& b) {
-    return settings.at(
-        a.line, fmt::format("column {} has {} in {}, but {} in {} on line {}; write them one way",
-                            shown(name), one, shown(a.text), other, shown(b.text), b.line));
+    return settings.at(a.line,
+                       "column {} has {} in {}, but {} in {} on line {}; write them one way",
+                       shown(name), one, shown(a.text), other, shown(b.text), b.line);
   };
-  if (shows('.') && shows(',')) return mixed("a decimal comma", comma_, "a point", point_);
+  const auto doubt = [&](const Mark& mark, const char* reading) {
+    return settings.at(mark.doubtful.line,
+                       R"({} in column {} may hold a decimal mark or a thousands separator{}; )"
+                       R"(say which with decimal = "," or decimal = ".")",
+                       shown(mark.doubtful.text), shown(name), reading);
+  };
+  if (shows('.') && shows(','))
+    return mixed("a decimal comma", comma_.sure, "a point", point_.sure);
   if (percent_.line > 0 && fraction_.line > 0)
     return mixed("a percentage", percent_, "a share", fraction_);
-  const char own = shows('.') ? '.' : (shows(',') ? ',' : '\0');
-  const char decimal = own != 0 ? own : marks.decimal;
-  const auto doubt = [&](const Example& cell, const char* reading) {
-    return settings.at(
-        cell.line,
-        fmt::format(R"({} in column {} may hold a decimal mark or a thousands separator{}; )"
-                    R"(say which with decimal = "," or decimal = ".")",
-                    shown(cell.text), shown(name), reading));
-  };
+  const bool shows_own = shows('.') || shows(',');
+  if (shows_own) decimal = shows('.') ? '.' : ',';
   if (decimal == 0) {
-    if (doubtful_comma_.line > 0) return doubt(doubtful_comma_, "");
+    if (comma_.doubtful.line > 0) return doubt(comma_, "");
     // Semicolons are the habit of countries where a point groups thousands.
-    if (doubtful_point_.line > 0 && marks.delimiter == ';') {
-      if (whole_numbers_) return doubt(doubtful_point_, "");
-      warnings.push_back(doubt(doubtful_point_, ", and was read as a decimal") + ".");
-    }
+    if (point_.doubtful.line == 0 || delimiter != ';') return {};
+    if (whole_numbers_) return doubt(point_, "");
+    warnings.push_back(doubt(point_, ", and was read as a decimal") + ".");
     return {};
   }
-  const Example& grouped = decimal == '.' ? doubtful_comma_ : doubtful_point_;
-  if (grouped.line > 0 && own == 0 && settings.like_text("decimal") != std::string{decimal}) {
-    warnings.push_back(doubt(grouped, ", and was read as thousands") + ".");
-  }
-  const std::vector<bool>& rows = decimal == '.' ? doubtful_commas_ : doubtful_points_;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i]) values_[i] = std::round(values_[i] * 1000);
+  const Mark& grouping = decimal == '.' ? comma_ : point_;
+  if (grouping.doubtful.line > 0 && !shows_own &&
+      settings.like_text("decimal") != std::string{decimal})
+    warnings.push_back(doubt(grouping, ", and was read as thousands") + ".");
+  for (std::size_t i = 0; i < grouping.doubtful_rows.size(); ++i) {
+    if (grouping.doubtful_rows[i]) values_[i] = std::round(values_[i] * thousand);
   }
   return {};
 }
 
-DataColumn NumberColumn::finish(std::string name, Marks marks, const Settings& settings,
-                                std::vector<std::string>& warnings) {
+DataColumn NumberColumn::finish(std::string name, char decimal, char delimiter,
+                                const Settings& settings, std::vector<std::string>& warnings) {
   DataColumn column{std::move(name)};
   if (words_ > 0) {
     column.labels = std::move(label_order_);
     column.label_numbers = std::move(label_numbers_);
     column.label_numbers.resize(values_.size());
-    column.problem = fmt::format(
-        "{}:{}: column {} holds {}, which is not a number{}; correct it, or if it marks a gap add "
-        "missing = [{}]",
-        settings.source, word_.line, shown(column.name), shown(word_.text),
-        words_ > 1 ? fmt::format(" ({} such cells)", words_) : "",
-        Value(word_.text.size() > 60 ? "…" : word_.text).toml());
+    column.problem =
+        settings.at(word_.line,
+                    "column {} holds {}, which is not a number{}; correct it, or if it marks a gap "
+                    "add missing = [{}]",
+                    shown(column.name), shown(word_.text),
+                    words_ > 1 ? fmt::format(" ({} such cells)", words_) : "",
+                    Value(word_.text.size() > longest_shown ? "…" : word_.text).toml());
     // With this few numbers it is a column of text, and not a column of numbers with faults.
-    if (numbers_ * 10 < words_) return column;
+    constexpr double few = 0.1;
+    if (numbers_ < few * words_) return column;
   } else {
-    column.problem = settle(column.name, marks, settings, warnings);
+    column.problem = settle(column.name, decimal, delimiter, settings, warnings);
   }
   column.values = std::move(values_);
-  for (double& value : column.values) {
-    if (declared_missing(value, settings)) value = absent;
-  }
+  for (const double code : settings.missing_numbers) std::ranges::replace(column.values, code, NAN);
   return column;
 }
 

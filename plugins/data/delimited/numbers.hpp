@@ -1,15 +1,10 @@
 // Numbers as they are written in different countries, and a column of them.
 #pragma once
 
-#include <cstddef>
 #include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "bann/data_source.hpp"
-#include "settings.hpp"
+#include "records.hpp"
 
 namespace bann::delimited {
 
@@ -24,18 +19,15 @@ bool is_missing(std::string_view text, const Settings& settings);
 class NumberColumn {
  public:
   void add(std::string_view text, std::size_t line, const Settings& settings);
-  bool shows(char decimal) const { return (decimal == '.' ? point_ : comma_).line > 0; }
+  bool shows(char decimal) const { return (decimal == '.' ? point_ : comma_).sure.line > 0; }
 
   void drop_last() { values_.pop_back(); }
   const std::vector<double>& values() const { return values_; }
   /// How often each of the first few words stands in it.
   const std::map<std::string, std::size_t, std::less<>>& labels() const { return labels_; }
 
-  struct Marks {
-    char decimal = 0;  ///< that the file's columns agree on, if any
-    char delimiter = 0;
-  };
-  DataColumn finish(std::string name, Marks marks, const Settings& settings,
+  /// `decimal` is the mark that the file's columns agree on, if any.
+  DataColumn finish(std::string name, char decimal, char delimiter, const Settings& settings,
                     std::vector<std::string>& warnings);
 
  private:
@@ -46,14 +38,18 @@ class NumberColumn {
       if (line == 0) *this = {at, std::string(cell)};
     }
   };
-  std::string settle(const std::string& name, Marks marks, const Settings& settings,
-                     std::vector<std::string>& warnings);
+  /// The cells that show a point, or a comma, to be the decimal mark, and those where it was
+  /// read so but may group thousands.
+  struct Mark {
+    Example sure, doubtful;
+    std::vector<bool> doubtful_rows;
+  };
+  std::string settle(const std::string& name, char decimal, char delimiter,
+                     const Settings& settings, std::vector<std::string>& warnings);
 
   std::vector<double> values_;
-  /// The rows on which the one point, or comma, was read as a decimal mark but may group thousands.
-  std::vector<bool> doubtful_points_;
-  std::vector<bool> doubtful_commas_;
-  Example point_, comma_, doubtful_point_, doubtful_comma_, word_, percent_, fraction_;
+  Mark point_, comma_;
+  Example word_, percent_, fraction_;
   std::map<std::string, std::size_t, std::less<>> labels_;
   std::vector<std::string> label_order_;
   std::vector<std::uint8_t> label_numbers_;  ///< see DataColumn

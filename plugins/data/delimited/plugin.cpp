@@ -2,20 +2,14 @@
 // the file; what cannot be told is refused, with the key that settles it.
 #include "bann/plugin.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
 
-#include "numbers.hpp"
 #include "table.hpp"
 
 namespace bann::delimited {
 namespace {
-
-std::vector<Value> one_or_many(const Value& value) {
-  return value.is(Value::Type::list) ? value.items() : std::vector{value};
-}
 
 class Delimited : public DataSource {
  public:
@@ -70,22 +64,20 @@ class Delimited : public DataSource {
     if (stated("header")) settings.header = options_.count("header");
     if (stated("first_line")) settings.first_line = options_.count("first_line");
     if (stated("columns")) settings.columns = options_.texts("columns");
-    if (stated("date_order")) {
-      settings.date_order = static_cast<DateOrder>(
-          std::ranges::find(date_orders, text("date_order")) - date_orders.begin());
-    }
+    if (stated("date_order"))
+      settings.date_order = static_cast<DateOrder>(place_of(date_orders, text("date_order")));
     if (options_.has("date")) settings.date = options_.texts("date");
     if (options_.has("zone")) settings.zone = options_.text("zone");
     if (options_.has("genuine")) settings.genuine = options_.reals("genuine");
     if (options_.has("earliest_year"))
       settings.earliest_year = static_cast<int>(options_.integer("earliest_year"));
     for (const Value& codes : {options_.table()["missing"], like_["missing"]}) {
-      for (const Value& code : one_or_many(codes)) {
+      for (const Value& code : codes.is(Value::Type::list) ? codes.items() : std::vector{codes}) {
         if (code.empty()) continue;
-        if (code.is(Value::Type::text)) settings.missing_words.push_back(code.text());
-        const auto number =
-            code.is(Value::Type::text) ? parse_number(code.text(), '.') : code.real();
-        if (number && std::ranges::count(settings.genuine, *number) == 0)
+        const bool word = code.is(Value::Type::text);
+        if (word) settings.missing_words.push_back(in_ascii(code.text()));
+        const auto number = word ? parse_number(settings.missing_words.back(), '.') : code.real();
+        if (number && !includes(settings.genuine, *number))
           settings.missing_numbers.push_back(*number);
       }
     }

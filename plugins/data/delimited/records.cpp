@@ -1,10 +1,7 @@
 #include "records.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
-#include "bann/error.hpp"
+#include <unicode/uchar.h>
+#include <unicode/unistr.h>
 
 namespace bann::delimited {
 namespace {
@@ -20,21 +17,26 @@ std::string_view take_line(std::string_view& text) {
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view no_break = "\xC2\xA0";
-  while (!text.empty()) {
-    if (text.front() == ' ' || text.front() == '\t') {
-      text.remove_prefix(1);
-    } else if (text.back() == ' ' || text.back() == '\t') {
-      text.remove_suffix(1);
-    } else if (text.starts_with(no_break)) {
-      text.remove_prefix(2);
-    } else if (text.ends_with(no_break)) {
-      text.remove_suffix(2);
-    } else {
-      break;
-    }
-  }
+  constexpr std::string_view no_break = "\u00A0";
+  while (text.starts_with(' ') || text.starts_with('\t') || text.starts_with(no_break))
+    text.remove_prefix(text.starts_with(no_break) ? no_break.size() : 1);
+  while (text.ends_with(' ') || text.ends_with('\t') || text.ends_with(no_break))
+    text.remove_suffix(text.ends_with(no_break) ? no_break.size() : 1);
   return text;
+}
+
+std::string in_ascii(const std::string& cell) {
+  const auto wide = icu::UnicodeString::fromUTF8(cell);
+  std::string plain;
+  for (char16_t c : std::u16string_view(wide.getBuffer(), wide.length())) {
+    if (c >= u'！' && c <= u'～') c -= u'！' - u'!';
+    if (u_isUWhiteSpace(c) != 0) c = ' ';
+    if (c == u'−' || c == u'’') c = c == u'−' ? '-' : '\'';
+    if (c > u'~') return cell;
+    plain += static_cast<char>(c);
+  }
+  plain = trimmed(plain);
+  return plain.find_first_of("0123456789+-.") == 0 ? plain : cell;
 }
 
 std::string lower_case(std::string_view text) {
@@ -44,9 +46,8 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string shown(std::string_view text) {
-  std::size_t length = std::min<std::size_t>(text.size(), 60);
-  while (length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80)
-    ++length;
+  std::size_t length = std::min(text.size(), longest_shown);
+  while (length < text.size() && U8_IS_TRAIL(text[length])) ++length;
   std::string result(text.substr(0, length));
   std::ranges::replace_if(result, [](unsigned char c) { return c < ' '; }, ' ');
   return "'" + result + (length < text.size() ? "…'" : "'");
@@ -111,9 +112,8 @@ bool Records::next(Record& record) {
   check_interrupt();
   std::string_view rest = record.text = take_line(rest_);
   record.line = record.last_line = ++line_;
-  if (rest.size() > longest_line) {
+  if (rest.size() > longest_line)
     settings_.fail(line_, "the line passes the limit of 1 MiB; a table has one row a line");
-  }
   if (rest.find('\0') != rest.npos) {
     settings_.fail(
         line_,
@@ -124,15 +124,17 @@ bool Records::next(Record& record) {
   record.marked = !settings_.comment.empty() && start.starts_with(settings_.comment) &&
                   !among(start.substr(0, 4), " #N/A #DIV #VAL #REF ");
 
+  const bool ascii = is_ascii(rest);
   std::size_t count = 0;
   while (true) {
     while (!rest.empty() && padding(rest.front())) rest.remove_prefix(1);
     if (delimiter_ == ' ' && rest.empty()) break;
     if (count == most_columns) {
       if (record.marked) break;
-      settings_.fail(record.line, fmt::format("the line passes the limit of {} columns; a table "
-                                              "has one column for each quantity",
-                                              most_columns));
+      settings_.fail(
+          record.line,
+          "the line passes the limit of {} columns; a table has one column for each quantity",
+          most_columns);
     }
     if (count == record.cells.size()) record.cells.emplace_back();
     std::string& cell = record.cells[count++];
@@ -142,6 +144,7 @@ bool Records::next(Record& record) {
       cell = trimmed(rest.substr(0, length));
       rest.remove_prefix(length);
     }
+    if (!ascii) cell = in_ascii(cell);
     if (rest.empty()) break;
     if (delimiter_ != ' ') rest.remove_prefix(1);
   }

@@ -1,12 +1,7 @@
-#include "screening.hpp"
-
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <cmath>
+// What a column holds beside measurements: gap codes, row numbers and flags.
 #include <set>
 
-#include "gap_codes.hpp"
+#include "table.hpp"
 
 namespace bann::delimited {
 namespace {
@@ -19,17 +14,18 @@ bool numbers_rows(const DataColumn& column, std::size_t c, const FileLayout& lay
       (!words.empty() &&
        (among(words.back(), " id idx no nr recno rownames ") ||
         (words.size() == 1 && among(words[0], " index row record rec counter obs unnamed "))));
-  if (!named && (layout.header || c > 0 || layout.names.size() < 3)) return false;
+  // Of only two columns without names, the first is the input.
+  if (!named && (layout.header || c > 0 || layout.names.size() <= 2)) return false;
   std::set<double> seen;
   std::size_t counts = 0;
   for (std::size_t i = 0; i < column.values.size(); ++i) {
     if (std::isnan(column.values[i])) continue;
-    if (column.values[i] != std::floor(column.values[i])) return false;
+    if (!is_whole(column.values[i])) return false;
     seen.insert(column.values[i]);
     counts += i > 0 && std::abs(column.values[i] - column.values[i - 1]) == 1 ? 1 : 0;
   }
   const auto most = [&](std::size_t count) {
-    return count > 4 && 10 * count >= 8 * column.values.size();
+    return count >= shortest_table && nearly_all(count, column.values.size());
   };
   return most(counts) || (named && most(seen.size()));
 }
@@ -43,56 +39,48 @@ void screen_columns(const FileLayout& layout, const Settings& settings, DataTabl
     if (column.date_part) continue;
     column.index = !column.values.empty() && numbers_rows(column, c, layout);
     if (column.index || column.values.empty()) {
-      table.notes.push_back(settings.at(
-          0, "column " + shown(column.name) +
-                 (column.index ? " numbers the rows, and is an input only if `inputs` names it"
-                               : " holds text, and is not an input")));
+      table.notes.push_back(
+          settings.at(0, "column {} {}", shown(column.name),
+                      column.index ? "numbers the rows, and is an input only if `inputs` names it"
+                                   : "holds text, and is not an input"));
       continue;
     }
-    Suspects suspects = find_suspects(column.values, settings.genuine);
-    const auto line_of = [&](double value) {
-      return table.lines[std::ranges::find(column.values, value) - column.values.begin()];
-    };
+    const Suspects suspects = find_suspects(column.values, settings.genuine);
+    const auto line_of = [&](double value) { return table.lines[place_of(column.values, value)]; };
     for (const double code : suspects.codes) {
       table.notes.push_back(settings.at(
-          line_of(code),
-          fmt::format("{} in column {} is a gap code, and was read as missing on {} rows", code,
-                      shown(column.name), std::ranges::count(column.values, code))));
+          line_of(code), "{} in column {} is a gap code, and was read as missing on {} rows", code,
+          shown(column.name), std::ranges::count(column.values, code)));
       std::ranges::replace(column.values, code, NAN);
       codes.insert(code);
     }
     if (!suspects.doubtful.empty() && column.problem.empty()) {
       const double value = suspects.doubtful.front();
       column.doubtful = true;
-      column.problem = settings.at(
-          line_of(value),
-          fmt::format("column {0} holds {1} on {2} rows, which is unlike its other values; if it "
-                      "marks a gap "
-                      "add missing = [{1}], and if it is real add genuine = [{1}]",
-                      shown(column.name), value, std::ranges::count(column.values, value)));
+      column.problem =
+          settings.at(line_of(value),
+                      "column {0} holds {1} on {2} rows, which is unlike its other values; if it "
+                      "marks a gap add missing = [{1}], and if it is real add genuine = [{1}]",
+                      shown(column.name), value, std::ranges::count(column.values, value));
     }
     const auto gaps = std::ranges::count_if(column.values, [](double x) { return std::isnan(x); });
     const bool spare =
         layout.header && layout.header->cell(c).empty() && gaps == std::ssize(column.values);
     if (gaps > 0 && column.problem.empty() && !spare)
-      table.notes.push_back(
-          settings.at(0, fmt::format("{} missing in column {}", gaps, shown(column.name))));
+      table.notes.push_back(settings.at(0, "{} missing in column {}", gaps, shown(column.name)));
   }
   // `missing` holds for every column, so it cannot list a code that is a real value in another.
-  std::erase_if(codes, [&](double code) {
-    return std::ranges::any_of(table.columns, [&](const DataColumn& c) {
-      return !c.date_part && std::ranges::count(c.values, code) > 0;
-    });
-  });
+  for (const DataColumn& column : table.columns)
+    std::erase_if(codes,
+                  [&](double code) { return !column.date_part && includes(column.values, code); });
   if (!codes.empty()) table.judged.set("missing", Value::list({codes.begin(), codes.end()}));
 }
 
 void count_qualifiers(const std::string& name, const NumberColumn& column, DataTable& table) {
   std::size_t provisional = 0;
   std::size_t estimated = 0;
-  const bool coded = name.ends_with("_cd") || std::ranges::any_of(column.labels(), [](auto& l) {
-                       return among(l.first, " A:e P:e ");
-                     });
+  const bool coded =
+      name.ends_with("_cd") || column.labels().contains("A:e") || column.labels().contains("P:e");
   for (const auto& [label, count] : column.labels()) {
     for (const std::string& word : words_of(label)) {
       provisional += word == "provisional" || (coded && word == "p") ? count : 0;

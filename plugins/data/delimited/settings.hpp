@@ -1,12 +1,16 @@
 // What the user may say about a file, and the limits on one.
 #pragma once
 
-#include <cstddef>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "bann/error.hpp"
 #include "bann/value.hpp"
 
 namespace bann::delimited {
@@ -15,6 +19,8 @@ inline constexpr std::uint64_t largest_file = (std::uint64_t{1} << 31U) - 1;
 inline constexpr std::size_t longest_line = std::size_t{1} << 20U;
 inline constexpr std::size_t most_columns = 4096;
 inline constexpr std::size_t most_cells = 500'000'000;
+inline constexpr std::size_t longest_shown = 60;  ///< of a cell or a line, in a message
+inline constexpr double day_length = 86'400;
 inline constexpr std::size_t none = ~std::size_t{0};
 
 enum class DateOrder : std::uint8_t { year_first, day_first, month_first };
@@ -42,12 +48,28 @@ struct Settings {
   Value like;
 
   std::string like_text(const char* key) const { return like.has(key) ? like[key].text() : ""; }
-  std::vector<std::string> like_texts(const char* key) const;
-  std::string at(std::size_t line, const std::string& message) const;  ///< "flow.csv:3: message"
-  [[noreturn]] void fail(std::size_t line, const std::string& message) const;
+  std::vector<std::string> like_texts(const char* key) const {
+    if (like[key].is(Value::Type::text)) return {like[key].text()};
+    std::vector<std::string> texts;
+    for (const Value& item : like[key].items()) texts.push_back(item.text());
+    return texts;
+  }
+  /// "flow.csv:3: message", or without the line if that is 0.
+  template <class... Parts>
+  std::string at(std::size_t line, fmt::format_string<Parts...> message, Parts&&... parts) const {
+    return source + (line == 0 ? "" : ":" + std::to_string(line)) + ": " +
+           fmt::format(message, std::forward<Parts>(parts)...);
+  }
+  template <class... Parts>
+  [[noreturn]] void fail(std::size_t line, fmt::format_string<Parts...> message,
+                         Parts&&... parts) const {
+    throw InputError(at(line, message, std::forward<Parts>(parts)...));
+  }
 };
 
 /// As the key `delimiter` spells it.
-std::string delimiter_name(char delimiter);
+inline std::string delimiter_name(char delimiter) {
+  return delimiter == '\t' ? "tab" : (delimiter == ' ' ? "space" : std::string{delimiter});
+}
 
 }  // namespace bann::delimited

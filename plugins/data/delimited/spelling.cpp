@@ -1,18 +1,15 @@
 #include "spelling.hpp"
 
 #include <date/date.h>
-#include <fmt/core.h>
 
-#include <algorithm>
+#include <iterator>
 #include <sstream>
-#include <vector>
-
-#include "records.hpp"
 
 namespace bann::delimited {
 namespace {
 
 constexpr std::size_t longest_stamp = 80;
+constexpr std::ptrdiff_t date_digits = 8;  // of 20010403
 
 /// A run of digits, a run of letters or one other character, and what stands for it in a format.
 struct Token {
@@ -27,31 +24,40 @@ Tokens tokens_of(std::string_view text) {
   while (!text.empty()) {
     const auto run = [&](auto test) { return std::ranges::find_if_not(text, test) - text.begin(); };
     auto length = std::max({run(is_digit), run(is_letter), std::ptrdiff_t{1}});
-    if (length == 10 && run(is_digit) == 10) length = 8;  // as in 2019010100:00
+    if (run(is_digit) == date_digits + 2) length = date_digits;  // as in 2019010100:00
     tokens.push_back({text.substr(0, length), std::string(text.substr(0, length))});
     text.remove_prefix(length);
   }
   return tokens;
 }
 
-/// Marks a time of day that is written with colons. Returns the token after it, or 0 without one.
+/// The token at `i`, or the next if that is a space.
+std::size_t past_space(const Tokens& tokens, std::size_t i) {
+  return i < tokens.size() && tokens[i].text == " " ? i + 1 : i;
+}
+
+/// Marks a time of day such as 9:30, 9h30 or 09:30:15.5 PM. Returns the token after it, or else 0.
 std::size_t mark_clock(Tokens& tokens) {
-  const auto joined = [&](std::size_t i, std::string_view marks) {
-    return i + 1 < tokens.size() && marks.find(tokens[i].text) != marks.npos &&
-           tokens[i + 1].digits() > 0;
+  // How many digits follow the token at `i`, if that is one of the marks.
+  const auto digits_after = [&](std::size_t i, std::string_view marks) {
+    return i + 1 < tokens.size() && among(tokens[i].text, marks) ? tokens[i + 1].digits() : 0;
   };
   for (std::size_t hour = 0; hour < tokens.size(); ++hour) {
-    if (tokens[hour].digits() - 1 > 1 || !joined(hour + 1, ":") || tokens[hour + 2].digits() != 2)
+    if (tokens[hour].digits() == 0 || tokens[hour].digits() > 2 ||
+        digits_after(hour + 1, " : h ") != 2)
       continue;
     tokens[hour].format = "%H";
     tokens[hour + 2].format = "%M";
     std::size_t next = hour + 3;
-    if (joined(next, ":")) {
+    if (digits_after(next, " : ") > 0) {
       tokens[next + 1].format = "%S";
       next += 2;
-      if (joined(next, ".,")) tokens[next].format = tokens[next + 1].format = "", next += 2;
+      if (digits_after(next, " . , ") > 0) {  // %S reads the fraction too
+        tokens[next].format = tokens[next + 1].format = "";
+        next += 2;
+      }
     }
-    const std::size_t half = next + (next < tokens.size() && tokens[next].text == " " ? 1 : 0);
+    const std::size_t half = past_space(tokens, next);
     if (half >= tokens.size() || !among(lower_case(tokens[half].text), " am pm ")) return next;
     tokens[hour].format = "%I";
     tokens[half].format = "%p";
@@ -71,12 +77,11 @@ bool is_weekday(std::string_view word) {
 
 /// Leaves out of the format a zone that begins at this token, or after a space there.
 void mark_zone(Tokens& tokens, std::size_t first, std::string_view text, Spelling& spelling) {
-  const std::size_t start = first + (first < tokens.size() && tokens[first].text == " " ? 1 : 0);
+  const std::size_t start = past_space(tokens, first);
   if (start >= tokens.size() || tokens[start].digits() > 0 || is_month_name(tokens[start].text) ||
       is_weekday(tokens[start].text))
     return;
-  const char initial = tokens[start].text.front();
-  if (!is_letter(initial) && std::string_view("+-([").find(initial) == text.npos) return;
+  if (!is_letter(tokens[start].text.front()) && !among(tokens[start].text, " + - ( [ ")) return;
   // Only the year may follow, as in Tue Jan 1 00:00:00 UTC 2019, or else a date that comes last.
   std::size_t end = start;
   while (end < tokens.size() &&
@@ -87,45 +92,74 @@ void mark_zone(Tokens& tokens, std::size_t first, std::string_view text, Spellin
   tokens.erase(tokens.begin() + first, tokens.begin() + end);
 }
 
-/// The formats of a date's fields in one order, followed by those of a time without colons.
-std::vector<std::string> name_fields(const std::vector<Token*>& fields, std::size_t order) {
-  std::string shape;  // each field's digits; 0 for the name of a month
+/// A shape has a letter for each field: b for a month's name, or else its count of digits in
+/// hexadecimal, with 2 for 1.
+struct Form {
+  std::string_view shape, formats;
+  std::optional<DateOrder> order;  ///< if the shape has several
+};
+using enum DateOrder;
+const std::vector<Form> date_forms{{"422", "%Y %m %d"},
+                                   {"4b2", "%Y %b %d"},
+                                   {"2b4", "%d %b %Y"},
+                                   {"b24", "%b %d %Y"},
+                                   {"224", "%d %m %Y", day_first},
+                                   {"224", "%m %d %Y", month_first},
+                                   {"222", "%y %m %d", year_first},
+                                   {"222", "%d %m %y", day_first},
+                                   {"222", "%m %d %y", month_first},
+                                   {"2b2", "%y %b %d", year_first},
+                                   {"2b2", "%d %b %y", day_first},
+                                   {"b22", "%b %d %y"},
+                                   {"43", "%Y %j"},
+                                   {"42", "%Y %m"},
+                                   {"24", "%m %Y"},
+                                   {"4b", "%Y %b"},
+                                   {"b4", "%b %Y"},
+                                   {"b2", "%b %y"},
+                                   {"8", "%Y%m%d"},
+                                   {"7", "%Y%j"},
+                                   {"6", "%Y%m"},
+                                   {"4", "%Y"},
+                                   {"C", "%Y%m%d%H%M"},
+                                   {"E", "%Y%m%d%H%M%S"}};
+const std::vector<Form> clock_forms{
+    {"", ""}, {"2", "%H"}, {"22", "%H %M"}, {"222", "%H %M %S"}, {"4", "%H%M"}, {"6", "%H%M%S"}};
+
+/// The formats of a date's fields in one order, followed by those of a time without colons
+/// unless it is `timed` already.
+std::vector<std::string> name_fields(const std::vector<Token*>& fields, DateOrder order,
+                                     bool timed) {
+  std::string shape;
   for (const Token* field : fields)
-    shape += static_cast<char>('0' + std::min<std::size_t>(field->digits(), 15));
-  std::ranges::replace(shape, '1', '2');
-  using Form = std::pair<std::string_view, std::array<std::string_view, 3>>;
-  const auto always = [](std::string_view s, std::string_view f) { return Form{s, {f, f, f}}; };
-  static const std::array forms{always("422", "%Y %m %d"),
-                                always("402", "%Y %b %d"),
-                                always("204", "%d %b %Y"),
-                                always("024", "%b %d %Y"),
-                                Form{"224", {"", "%d %m %Y", "%m %d %Y"}},
-                                Form{"222", {"%y %m %d", "%d %m %y", "%m %d %y"}},
-                                Form{"202", {"%y %b %d", "%d %b %y", ""}},
-                                always("022", "%b %d %y"),
-                                always("43", "%Y %j"),
-                                always("42", "%Y %m"),
-                                always("24", "%m %Y"),
-                                always("40", "%Y %b"),
-                                always("04", "%b %Y"),
-                                always("02", "%b %y"),
-                                always("8", "%Y%m%d"),
-                                always("7", "%Y%j"),
-                                always("6", "%Y%m"),
-                                always("4", "%Y"),
-                                always("<", "%Y%m%d%H%M"),
-                                always(">", "%Y%m%d%H%M%S")};
-  static const std::array clocks{always("", ""),        always("2", "%H"),
-                                 always("22", "%H %M"), always("222", "%H %M %S"),
-                                 always("4", "%H%M"),   always("6", "%H%M%S")};
-  const auto* form =
-      std::ranges::find_if(forms, [&](const Form& f) { return shape.starts_with(f.first); });
-  if (form == forms.end() || form->second[order].empty()) return {};
-  const auto* clock = std::ranges::find(clocks, shape.substr(form->first.size()), &Form::first);
-  const bool daily = form->second[order].find_first_of("dj") != shape.npos;
-  if (clock == clocks.end() || (!daily && !clock->first.empty())) return {};
-  std::istringstream words(fmt::format("{} {}", form->second[order], clock->second[order]));
+    shape += "b223456789ABCDEF"[std::min<std::size_t>(field->digits(), 15)];
+  const auto form = std::ranges::find_if(date_forms, [&](const Form& f) {
+    return shape.starts_with(f.shape) && f.order.value_or(order) == order;
+  });
+  if (form == date_forms.end()) return {};
+  const auto clock = std::ranges::find(clock_forms, shape.substr(form->shape.size()), &Form::shape);
+  const bool takes_clock =
+      !timed && form->formats.find_first_of("dj") != shape.npos && !includes(form->formats, 'H');
+  if (clock == clock_forms.end() || (!takes_clock && !clock->shape.empty())) return {};
+  std::istringstream words(fmt::format("{} {}", form->formats, clock->formats));
   return {std::istream_iterator<std::string>(words), {}};
+}
+
+/// Whether the marks after each field are those of a date.
+bool punctuated_as_date(const std::vector<Token*>& fields, const std::vector<std::string>& marks,
+                        bool timed) {
+  if (fields.empty()) return true;
+  if (std::ranges::any_of(fields, [](const Token* f) { return f->digits() == 0; })) {
+    // Jan-19 is a month, as spreadsheets show one, but Jan 19 is a day with no year.
+    return fields.size() != 2 || fields[0]->digits() + fields[1]->digits() >= 4 ||
+           (marks[0] == "-" && marks[1].empty());
+  }
+  // 1.5, 4.9 7.25, 2001 04 03 and 1,2,2001 are more likely numbers.
+  if (!timed && std::ranges::any_of(marks, [](auto& m) { return includes(m, ','); })) return false;
+  if (fields.size() == 1 || fields[0]->digits() >= date_digits) return true;
+  const bool three = fields.size() > 2 && fields[1]->digits() != 3;
+  const std::string mark = marks[0].substr(0, 1);
+  return three ? among(mark, " - / . _ ") && marks[1].starts_with(mark) : among(mark, " - / ");
 }
 
 }  // namespace
@@ -140,41 +174,33 @@ std::optional<Spelling> spelling_of(std::string_view text) {
   if (text.size() > longest_stamp || std::ranges::none_of(text, is_digit)) return {};
   Tokens tokens = tokens_of(text);
   Spelling spelling;
-  const bool compact = tokens.size() > 3 && tokens[0].digits() == 8 && tokens[1].text == "T" &&
-                       tokens[2].digits() > 2;
+  // 20010403T0930 has no colons.
+  const bool compact = tokens.size() > 3 && tokens[0].digits() == date_digits &&
+                       tokens[1].text == "T" && tokens[2].digits() > 2;
   const std::size_t after_clock = compact ? 0 : mark_clock(tokens);
   if (compact || after_clock > 0) mark_zone(tokens, compact ? 3 : after_clock, text, spelling);
 
   std::vector<Token*> fields;
-  std::string marks;  // those after the first field
+  std::vector<std::string> marks;
   for (Token& token : tokens) {
     if (token.format != token.text) continue;
     if (token.digits() > 0 || is_month_name(token.text)) {
       fields.push_back(&token);
+      marks.emplace_back();
     } else if (is_weekday(token.text)) {
       token.format = "%a";
-    } else if (among(token.text, " - / . , _ : T st nd rd th ") || token.text == " ") {
-      if (!fields.empty()) marks += token.text;
+    } else if (among(token.text, " - / . , _ : T h st nd rd th ") || token.text == " ") {
+      if (!fields.empty()) marks.back() += token.text;
     } else {
       return {};
     }
   }
-  // 1.5, 2001 04 03 and 1,2,2001 are more likely numbers.
-  const bool named = std::ranges::any_of(fields, [](const Token* f) { return f->digits() == 0; });
-  if (!named && fields.size() > 1 && fields[0]->digits() < 8) {
-    const bool three = fields.size() > 2 && fields[1]->digits() != 3;
-    if (!among(marks.substr(0, 1), three ? " - / . _ " : " - / ") ||
-        (three && marks.find(marks[0], 1) > 2))
-      return {};
-  }
-  if (!named && after_clock == 0 && marks.find(',') != marks.npos) return {};
-  // Jan-19 is a month, as spreadsheets show one, but Jan 19 is a day with no year.
-  if (named && fields.size() == 2 && fields[0]->digits() + fields[1]->digits() < 4 && marks != "-")
-    return {};
+  if (!punctuated_as_date(fields, marks, after_clock > 0)) return {};
 
   spelling.dated = !fields.empty();
-  for (std::size_t order = 0; order < 3; ++order) {
-    const std::vector<std::string> names = name_fields(fields, order);
+  for (std::size_t order = 0; order < date_orders.size(); ++order) {
+    const std::vector<std::string> names =
+        name_fields(fields, static_cast<DateOrder>(order), after_clock > 0);
     if (names.size() != fields.size()) continue;
     for (std::size_t i = 0; i < fields.size(); ++i) fields[i]->format = names[i];
     for (const Token& token : tokens) spelling.formats[order] += token.format;
@@ -190,7 +216,7 @@ std::optional<Stamp> read_stamp(std::string text, const std::string& format) {
     return std::ranges::any_of(
         letters, [&](char c) { return format.find(std::string{'%', c}) != format.npos; });
   };
-  // The library knows neither Sept nor a decimal comma in seconds.
+  // The library knows neither Sept nor a decimal comma in seconds, as in 09:30:15,5.
   if (const auto at = text.find("Sept"); at != text.npos && !is_letter(text[at + 4]))
     text.erase(at + 3, 1);
   if (const auto at = text.rfind(','); at != text.npos && at > 5 && text[at - 3] == ':' &&
@@ -205,9 +231,9 @@ std::optional<Stamp> read_stamp(std::string text, const std::string& format) {
   date::from_stream(stream, format.c_str(), fields, &stamp.zone, &offset);
   if (stream.fail() || stream.peek() != EOF) return {};
 
-  stamp.day = time::year(static_cast<int>(fields.ymd.year())) /
-              (has("mbBhjFD") ? static_cast<int>(static_cast<unsigned>(fields.ymd.month())) : 1) /
-              (has("dejFD") ? static_cast<int>(static_cast<unsigned>(fields.ymd.day())) : 1);
+  stamp.day = time::year(int{fields.ymd.year()}) /
+              time::month(has("mbBhjFD") ? unsigned{fields.ymd.month()} : 1) /
+              time::day(has("dejFD") ? unsigned{fields.ymd.day()} : 1);
   stamp.timed = fields.has_tod;
   stamp.seconds =
       stamp.timed ? time::round<time::milliseconds>(fields.tod.to_duration()).count() / 1000.0 : 0;
@@ -216,7 +242,7 @@ std::optional<Stamp> read_stamp(std::string text, const std::string& format) {
     stamp.zone = fmt::format("{}{:02}:{:02}", offset.count() < 0 ? '-' : '+', size / 60, size % 60);
   }
   // The library lets minutes run past the hour, and days past the year.
-  if (!stamp.day.ok() || stamp.seconds > 86'400 || fields.tod.minutes().count() > 59 ||
+  if (!stamp.day.ok() || stamp.seconds > day_length || fields.tod.minutes().count() > 59 ||
       fields.tod.seconds().count() > 59)
     return {};
   const auto is_day_of_year = [&](const Token& token) {

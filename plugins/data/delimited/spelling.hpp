@@ -3,9 +3,8 @@
 
 #include <array>
 #include <chrono>
-#include <optional>
-#include <string>
-#include <string_view>
+
+#include "records.hpp"
 
 namespace bann::delimited {
 
@@ -21,6 +20,10 @@ struct Spelling {
 /// It depends only on where the digits stand and on the text between them.
 std::optional<Spelling> spelling_of(std::string_view text);
 
+inline double seconds_of(std::chrono::sys_days day) {
+  return day_length * day.time_since_epoch().count();
+}
+
 struct Stamp {
   std::chrono::year_month_day day;
   double seconds = 0;  ///< after midnight; 86,400 for 24:00
@@ -28,9 +31,7 @@ struct Stamp {
   bool short_year = false;
   std::string zone;
 
-  double midnight() const {
-    return 86'400.0 * std::chrono::sys_days(day).time_since_epoch().count();
-  }
+  double midnight() const { return seconds_of(day); }
 };
 std::optional<Stamp> read_stamp(std::string text, const std::string& format);
 /// In the first order that fits.

@@ -1,18 +1,11 @@
-#include "stamps.hpp"
-
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <cmath>
+// The cells that give a row's time, put together as one stamp.
+#include <boost/algorithm/string/replace.hpp>
 
 #include "bann/text.hpp"
-#include "numbers.hpp"
-#include "spelling.hpp"
+#include "times.hpp"
 
 namespace bann::delimited {
 namespace {
-
-constexpr double day_length = 86'400;
 
 std::string iso_text(double day, double seconds, const std::string& zone) {
   const auto minutes = static_cast<int>(seconds / 60);
@@ -20,10 +13,10 @@ std::string iso_text(double day, double seconds, const std::string& zone) {
                      std::fmod(seconds, 60), zone);
 }
 
-std::string from_unix(double count) {
-  constexpr double most_seconds = 1e11;  // the year 5138: a larger count is of milliseconds
-  if (!(std::abs(count) < 1000 * most_seconds)) return "";
-  const double time = std::abs(count) < most_seconds ? count : count / 1000;
+std::string from_unix(double time) {
+  constexpr double most_seconds = 1e11;  // the year 5138: a larger count is of parts of a second
+  if (!(std::abs(time) < most_seconds * unix_units.back())) return "";
+  while (std::abs(time) >= most_seconds) time /= 1000;
   const double day = std::floor(time / day_length) * day_length;
   return iso_text(day, time - day, "Z");
 }
@@ -33,8 +26,8 @@ std::string from_serial(double serial, double rounding) {
   constexpr double of_1970 = 25'569, of_march_1900 = 61, of_10000 = 2'958'466;
   if (!(serial >= of_march_1900 && serial < of_10000)) return "";
   const double time = (serial - of_1970) * day_length;
-  for (const double unit : {3600, 900, 300, 60}) {
-    const double excess = std::remainder(time, unit);
+  for (const double minutes : {60, 15, 5, 1}) {
+    const double excess = std::remainder(time, 60 * minutes);
     if (std::abs(excess) <= rounding) return date_text(time - excess);
   }
   return date_text(time);
@@ -75,13 +68,15 @@ std::string TimeColumns::stamp(const Record& row) const {
     const std::string cell(row.cell(column[which]));
     const double value = number_in(cell);
     whole = whole && !cell.empty() &&
-            (std::isnan(value) || (value >= 0 && value < 10'000 && value == std::floor(value)));
+            (std::isnan(value) || (value >= 0 && value <= last_year && is_whole(value)));
     return std::isnan(value) ? cell : fmt::format("{:0{}.0f}", value, digits);
   };
-  std::string text = has(date)      ? date_in(row, *this)
-                     : has(ordinal) ? part(year) + '-' + part(ordinal, 3)
-                                    : part(day_or_month ? day : year) + '-' + part(month) + '-' +
-                                          part(day_or_month ? year : day);
+  const auto from_parts = [&] {
+    if (has(ordinal)) return part(year) + '-' + part(ordinal, 3);
+    return part(day_or_month ? day : year) + '-' + part(month) + '-' +
+           part(day_or_month ? year : day);
+  };
+  std::string text = has(date) ? date_in(row, *this) : from_parts();
   if (text.empty()) return text;
   if (has(clock) || has(hour)) {
     // A spreadsheet may write midnight after the date, and the real time beside it.
@@ -97,6 +92,8 @@ std::string TimeColumns::stamp(const Record& row) const {
     }
   }
   if (has(zone) && text.find(':') != text.npos) text += ' ' + std::string(row.cell(column[zone]));
+  // Otherwise p.m. would be taken for a zone.
+  for (const char* half : {".m.", ". m.", ".M."}) boost::replace_last(text, half, "m");
   return whole ? std::string(trimmed(text)) : "";
 }
 

@@ -1,17 +1,9 @@
 // The pass over every row of a file whose layout is known.
 #include "table.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <utility>
 
-#include "bann/text.hpp"
-#include "encoding.hpp"
-#include "screening.hpp"
-#include "time_search.hpp"
 #include "times.hpp"
 
 namespace bann::delimited {
@@ -29,6 +21,22 @@ struct Tally {
     text = shown(record.text);
   }
 };
+
+/// A statistic, such as Max, could also be the name of a row.
+enum class Label : std::uint8_t { other, statistic, total };
+
+Label label_of(const Record& record) {
+  const auto label = std::ranges::find_if_not(record.cells, &std::string::empty);
+  if (label == record.cells.end() || !is_letter(label->front()) ||
+      std::ranges::any_of(*label, is_digit))
+    return Label::other;
+  const std::vector<std::string> words = words_of(*label);
+  constexpr std::string_view totals = " total totals subtotal sum summe gesamt totaal ";
+  constexpr std::string_view statistics =
+      " mean average avg mittel median min max minimum maximum sd std stdev count ";
+  if (words.size() <= 2 && among(words.back(), totals)) return Label::total;
+  return words.size() == 1 && among(words[0], statistics) ? Label::statistic : Label::other;
+}
 
 class TableReader {
  public:
@@ -69,8 +77,8 @@ class TableReader {
     const auto repeats = [&](const Record& line) { return line.text == record.text; };
     if (is_comment(record, profile_, settings_)) {
       const auto [values, words] = profile_.match(record, settings_);
-      (profile_.contents[0] == Content::text && values > 0 && words == 0 ? labelled_ : comments_)
-          .add(record);
+      const bool may_be_row = profile_.contents[0] == Content::text && values > 0 && words == 0;
+      (may_be_row ? labelled_ : comments_).add(record);
     } else if (record.blank()) {
       // An empty row keeps its place, or lags would pair the rows on either side of it.
       const bool empty = record.cells.size() >= profile_.usual &&
@@ -79,73 +87,64 @@ class TableReader {
         held_.push_back(record);
     } else if (!(layout_.header && repeats(*layout_.header)) &&
                std::ranges::none_of(layout_.units, repeats)) {
-      // Only below the last row may a line be something else.
-      std::string stamp = time_.dated() ? time_.stamp(record) : "";
-      const bool dated =
-          std::ranges::any_of(stamp, is_digit) &&
-          (is_digit(stamp.front()) || content_of(stamp, settings_) == Content::date) &&
-          (record.cells.size() >= profile_.needed || content_of(stamp, settings_) != Content::text);
-      if (time_.dated() ? !dated : is_prose(record) || summary_word(record) > 0) {
-        const std::string written = time_.written(record);
-        if (!written.empty() && is_digit(written.front()) && record.cells.size() >= profile_.needed)
-          refuse(record);
-        held_.push_back(record);
-        return;
-      }
-      for (const Record& earlier : std::exchange(held_, {})) {
-        if (!earlier.blank() && (time_.dated() || summary_word(earlier) != 1)) refuse(earlier);
-        take(earlier);
-      }
-      take(record);
-      if (time_.dated()) stamps_.push_back(std::move(stamp));
+      take_or_hold(record);
     }
   }
 
-  bool is_prose(const Record& record) const {
-    const std::string_view first = record.cell(0);
-    if (first.empty() || is_digit(first.front()) || is_missing(first, settings_) ||
-        is_number(first))
-      return false;
-    const bool bare =
-        record.cells.size() < profile_.needed || std::ranges::none_of(record.cells, is_number);
-    return bare && profile_.needed > 1 && profile_.contents[0] != Content::text;
+  /// Only below the last row may a line be something else, so such a line is held until then.
+  void take_or_hold(const Record& record) {
+    const bool full = record.cells.size() >= profile_.needed;
+    std::string stamp = time_.dated() ? time_.stamp(record) : "";
+    if (time_.dated() ? !may_be_date(stamp, full)
+                      : is_prose(record) || label_of(record) != Label::other) {
+      if (full && is_digit(time_.written(record)[0])) refuse(record);
+      held_.push_back(record);
+      return;
+    }
+    for (const Record& earlier : std::exchange(held_, {})) {
+      if (!earlier.blank() && (time_.dated() || label_of(earlier) != Label::statistic))
+        refuse(earlier);
+      take(earlier);
+    }
+    take(record);
+    if (time_.dated()) stamps_.push_back(std::move(stamp));
   }
 
-  /// 2 if the row is labelled as a total, and 1 if as a statistic that could also be a row's name.
-  static int summary_word(const Record& record) {
-    const auto label = std::ranges::find_if_not(record.cells, &std::string::empty);
-    if (label == record.cells.end() || !is_letter(label->front())) return 0;
-    const std::vector<std::string> words = words_of(*label);
-    if (words.size() > 2 || std::ranges::any_of(*label, is_digit)) return 0;
-    if (among(words.back(), " total totals subtotal sum summe gesamt totaal ")) return 2;
-    return words.size() == 1 && among(words[0],
-                                      " mean average avg mittel median min max minimum maximum sd "
-                                      "std stdev count ")
-               ? 1
-               : 0;
+  /// A full row that begins with a digit is trusted, since its stamp is read in earnest later.
+  bool may_be_date(const std::string& stamp, bool full) const {
+    if (std::ranges::none_of(stamp, is_digit)) return false;
+    if (!is_digit(stamp.front())) return content_of(stamp, settings_) == Content::date;
+    return full || content_of(stamp, settings_) != Content::text;
+  }
+
+  bool is_prose(const Record& record) const {
+    if (profile_.needed < 2 || profile_.contents[0] == Content::text) return false;
+    const std::string_view first = record.cell(0);
+    if (is_missing(first, settings_) || is_digit(first.front()) || is_number(first)) return false;
+    return record.cells.size() < profile_.needed || std::ranges::none_of(record.cells, is_number);
   }
 
   [[noreturn]] void refuse(const Record& record) const {
+    if (time_.dated()) {
+      settings_.fail(
+          record.line,
+          "{} is not a date; correct the line or remove it, start below it with `first_line`, or "
+          "say where and how dates are written with `date` and `date_format`",
+          shown(time_.written(record)));
+    }
     settings_.fail(record.line,
-                   time_.dated()
-                       ? shown(time_.written(record)) +
-                             " is not a date; correct the line or remove it, start below it with "
-                             "`first_line`, or "
-                             "say where and how dates are written with `date` and `date_format`"
-                       : shown(record.text) +
-                             " is not a row of numbers; correct the line, begin it with the "
-                             "comment mark, or start below it with `first_line`");
+                   "{} is not a row of numbers; correct the line, begin it with the comment mark, "
+                   "or start below it with `first_line`",
+                   shown(record.text));
   }
 
   void take(const Record& record) {
     if (record.cells.size() != profile_.usual && !record.blank()) check_width(record);
     if (record.last_line > record.line) run_on_.add(record);
     if ((table_.lines.size() + 1) * columns_.size() > most_cells) {
-      settings_.fail(
-          record.line,
-          fmt::format(
-              "the table passes the limit of {} cells; split the file, or leave out columns",
-              most_cells));
+      settings_.fail(record.line,
+                     "the table passes the limit of {} cells; split the file, or leave out columns",
+                     most_cells);
     }
     table_.lines.push_back(record.line);
     for (std::size_t c = 0; c < columns_.size(); ++c)
@@ -156,16 +155,15 @@ class TableReader {
   void check_width(const Record& record) {
     const std::vector<std::string>& cells = record.cells;
     const auto refuse = [&](const char* mend) {
-      settings_.fail(record.line, fmt::format("the row has {} cells where most have {}; {}",
-                                              cells.size(), profile_.usual, mend));
+      settings_.fail(record.line, "the row has {} cells where most have {}; {}", cells.size(),
+                     profile_.usual, mend);
     };
     if (cells.size() > columns_.size() &&
         std::any_of(cells.begin() + profile_.needed, cells.end(), is_number)) {
       refuse("remove the extra one, or put quotes round a cell that holds the delimiter");
     }
-    if (cells.size() > profile_.usual ||
-        (time_.dated() && cells.size() == std::ranges::max(time_.used()) + 1))
-      return;
+    const bool only_dated = time_.dated() && cells.size() == std::ranges::max(time_.used()) + 1;
+    if (cells.size() > profile_.usual || only_dated) return;
     if (layout_.delimiter != ' ') {
       if (cells.size() < profile_.needed) short_.add(record);
     } else if (cells.size() < profile_.needed || profile_.match(record, settings_).words > 0) {
@@ -175,7 +173,8 @@ class TableReader {
 
   /// A last row may hold the sums of the columns, with nothing to say so.
   void drop_unlabelled_totals() {
-    if (time_.dated() || table_.lines.size() < 6) return;
+    constexpr double rounding = 1e-3;  // of a sum, as a spreadsheet shows it
+    if (time_.dated() || table_.lines.size() <= shortest_table) return;
     std::size_t sums = 0;
     std::size_t others = 0;
     for (const NumberColumn& column : columns_) {
@@ -185,7 +184,7 @@ class TableReader {
                           [](double s, double x) { return std::isnan(x) ? s : s + x; });
       const bool unlike = std::count(values.begin(), values.end(), values.back()) == 1;
       if (!std::isnan(values.back()) && sum != 0)
-        ++(unlike && std::abs((values.back() / sum) - 1) < 1e-3 ? sums : others);
+        ++(unlike && std::abs((values.back() / sum) - 1) < rounding ? sums : others);
     }
     if (sums <= others) return;
     table_.warnings.push_back(settings_.at(
@@ -203,18 +202,22 @@ class TableReader {
     decimal_ = settings_.decimal;
     if (shown_by_any('.') != shown_by_any(',')) decimal_ = shown_by_any('.') ? '.' : ',';
     if (decimal_ == 0 && !shown_by_any('.') && as_trained)
-      decimal_ = settings_.like_text("decimal").c_str()[0];
+      decimal_ = settings_.like_text("decimal")[0];
     for (std::size_t c = 0; c < columns_.size(); ++c) {
       count_qualifiers(layout_.names[c], columns_[c], table_);
       DataColumn column =
           std::exchange(columns_[c], {})
-              .finish(layout_.names[c], {decimal_, layout_.delimiter}, settings_, table_.warnings);
-      column.date_part =
-          std::ranges::count(time_.used(), c) + std::ranges::count(time_.unused, c) > 0;
+              .finish(layout_.names[c], decimal_, layout_.delimiter, settings_, table_.warnings);
+      const bool used = includes(time_.used(), c);
+      column.date_part = used || includes(time_.unused, c);
       if (column.date_part && column.values.empty()) {
         column.problem = settings_.at(
-            0, "column " + shown(column.name) +
-                   " holds the dates; the input \"season\" gives a model the time of year");
+            0, R"(column {} holds the dates; the input "season" gives a model the time of year)",
+            shown(column.name));
+      } else if (column.date_part && !used) {
+        table_.notes.push_back(
+            settings_.at(0, "column {} tells the time, and is an input only if `inputs` names it",
+                         shown(column.name)));
       }
       table_.columns.push_back(std::move(column));
     }
@@ -236,14 +239,12 @@ class TableReader {
     } else {
       note += time_.elapsed ? "; no dates, but the rows are in order of time" : "; no dates";
     }
-    table_.notes.insert(table_.notes.begin(), settings_.at(0, note));
+    table_.notes.insert(table_.notes.begin(), settings_.at(0, "{}", note));
 
     const auto about = [&](const Tally& lines, std::vector<std::string>& messages,
                            const std::string& message) {
-      if (lines.count > 0)
-        messages.push_back(settings_.at(
-            lines.line,
-            message + (lines.count > 1 ? fmt::format(" ({} such lines).", lines.count) : ".")));
+      const std::string more = lines.count > 1 ? fmt::format(" ({} such lines)", lines.count) : "";
+      if (lines.count > 0) messages.push_back(settings_.at(lines.line, "{}{}.", message, more));
     };
     about(comments_, table_.notes, "a comment among the rows was skipped");
     about(labelled_, table_.warnings,
@@ -253,17 +254,14 @@ class TableReader {
           "the row is short of cells, and its last columns were taken to be missing");
     about(run_on_, table_.warnings,
           "a quoted cell runs on to later lines, which are not read as rows");
-    const auto foreign = std::ranges::find_if(layout_.names, [](auto& name) {
-      return std::ranges::any_of(name, [](unsigned char c) { return c > 127; });
-    });
+    const auto foreign = std::ranges::find_if_not(layout_.names, is_ascii);
     if (settings_.encoding.empty() && !text_.encoding.starts_with("UTF") &&
         foreign != layout_.names.end() && text_.encoding != settings_.like_text("encoding")) {
       table_.warnings.push_back(settings_.at(
           layout_.header_line(),
-          fmt::format("the file is not Unicode, and as {} it has the name {}. Confirm or correct "
-                      "that with a key such as "
-                      "encoding = \"windows-1252\" or, for Cyrillic, \"windows-1251\".",
-                      text_.encoding, shown(*foreign))));
+          "the file is not Unicode, and as {} it has the name {}. Confirm or correct that with a "
+          "key such as encoding = \"windows-1252\" or, for Cyrillic, \"windows-1251\".",
+          text_.encoding, shown(*foreign)));
     }
   }
 
@@ -273,9 +271,7 @@ class TableReader {
     if (!time_.format.empty()) table_.judged.set("date_format", time_.format);
     Value& reading = table_.reading;
     for (const std::string& key : table_.judged.keys()) reading.set(key, table_.judged[key]);
-    const auto list = [](const std::vector<std::string>& texts) {
-      return Value::list({texts.begin(), texts.end()});
-    };
+    const auto list = [](const auto& texts) { return Value::list({texts.begin(), texts.end()}); };
     std::vector<std::string> dates;
     for (const std::size_t c : time_.used()) dates.push_back(layout_.names[c]);
     reading.set("delimiter", delimiter_name(layout_.delimiter))
@@ -284,6 +280,7 @@ class TableReader {
     if (decimal_ != 0) reading.set("decimal", std::string{decimal_});
     if (layout_.header) reading.set("header_names", list(layout_.header->cells));
     if (time_.hhmm) reading.set("hhmm", true);
+    if (time_.has(TimeColumns::ordinal)) reading.set("day_of_year", true);
   }
 
   const Settings& settings_;

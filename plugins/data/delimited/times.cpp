@@ -1,26 +1,20 @@
 #include "times.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <cmath>
 #include <functional>
-#include <map>
 #include <set>
 
 #include "bann/text.hpp"
-#include "spelling.hpp"
 #include "zones.hpp"
 
 namespace bann::delimited {
 namespace {
 
 namespace time = std::chrono;
-constexpr double day_length = 86'400;
 
-double seconds_of(time::year_month_day day) {
-  return day_length * time::sys_days(day).time_since_epoch().count();
-}
+constexpr int century = 100;
+constexpr double nearly_a_year = 360 * day_length;
+constexpr double last_minute = day_length - 60;
+
 time::year_month_day day_of(double seconds) {
   return time::sys_days(time::days(std::llround(std::floor(seconds / day_length))));
 }
@@ -31,7 +25,7 @@ struct Reading {
   std::string format;        ///< of the first row
   std::vector<double> days;  ///< the start of each row's day
   std::vector<double> clocks;
-  std::vector<std::uint32_t> zones;  ///< into the reader's list
+  std::vector<const std::string*> zones;  ///< as they are written
   std::vector<std::size_t> short_years;
   bool timed = false;
 };
@@ -46,10 +40,10 @@ class TimeReader {
     settle_century(reading);
     table_.reading.set("spelling", reading.format);
     // A daily value stamped 24:00 belongs to the day that it ends.
-    const auto ends = static_cast<std::size_t>(std::ranges::count(reading.clocks, day_length));
-    const bool day_ends =
-        2 * ends > stamps_.size() &&
-        (ends > 1 || !settings_.like.has("spelling") || settings_.like.has("day_ends"));
+    const std::size_t ends = std::ranges::count(reading.clocks, day_length);
+    const bool trained_otherwise =
+        settings_.like.has("spelling") && !settings_.like.has("day_ends");
+    const bool day_ends = 2 * ends > stamps_.size() && (ends > 1 || !trained_otherwise);
     if (day_ends) {
       std::ranges::replace(reading.clocks, day_length, 0.0);
       table_.reading.set("day_ends", true);
@@ -57,14 +51,14 @@ class TimeReader {
     }
     table_.times = reading.days;
     for (std::size_t i = 0; i < stamps_.size(); ++i) table_.times[i] += reading.clocks[i];
-    if (reading.timed && !day_ends) apply_zones(reading, columns, layout);
+    if (reading.timed && !day_ends) apply_zones(reading, zone_in_header(columns, layout));
   }
 
  private:
   [[noreturn]] void fail(std::size_t row, const std::string& message) const {
-    settings_.fail(table_.lines[row], shown(stamps_[row]) + message);
+    settings_.fail(table_.lines[row], "{} {}", shown(stamps_[row]), message);
   }
-  void note(const std::string& text) { table_.notes.push_back(settings_.at(0, text)); }
+  void note(const std::string& text) { table_.notes.push_back(settings_.at(0, "{}", text)); }
 
   Reading read_as(std::size_t order) {
     Reading reading{order};
@@ -75,8 +69,7 @@ class TimeReader {
       if (known == spellings_.end()) known = spellings_.emplace(shape, spelling_of(text)).first;
       const std::optional<Spelling>& spelling = known->second;
       if (!spelling || !spelling->dated) break;
-      order_matters_ =
-          order_matters_ || std::ranges::count(spelling->formats, spelling->formats[0]) < 3;
+      if (spelling->formats[1] != spelling->formats[2]) order_matters_ = true;
       const std::string zone(trimmed(text.substr(spelling->zone_start, spelling->zone_length)));
       const std::string& format = spelling->formats[order];
       const auto stamp =
@@ -86,7 +79,7 @@ class TimeReader {
       if (stamp->short_year) reading.short_years.push_back(reading.days.size());
       reading.days.push_back(stamp->midnight());
       reading.clocks.push_back(stamp->seconds);
-      reading.zones.push_back(zone_names_.emplace(zone, zone_names_.size()).first->second);
+      reading.zones.push_back(&*zone_names_.insert(zone).first);
       reading.timed = reading.timed || stamp->timed;
     }
     return reading;
@@ -96,7 +89,7 @@ class TimeReader {
     const auto stated = year_first ? DateOrder::year_first : settings_.date_order;
     std::vector<Reading> readings;
     readings.push_back(read_as(static_cast<std::size_t>(stated.value_or(DateOrder::year_first))));
-    for (std::size_t order = 1; order < 3 && order_matters_ && !stated; ++order)
+    for (std::size_t order = 1; order < date_orders.size() && order_matters_ && !stated; ++order)
       readings.push_back(read_as(order));
     const std::size_t reached =
         std::ranges::max_element(readings, {}, [](auto& r) { return r.days.size(); })->days.size();
@@ -104,7 +97,7 @@ class TimeReader {
       const char* order = settings_.date_order ? " in the order that `date_order` gives"
                                                : " in the order of the rows above it";
       fail(reached,
-           fmt::format(" is not a date{}; correct it, or give its spelling with `date_format`",
+           fmt::format("is not a date{}; correct it, or give its spelling with `date_format`",
                        order_matters_ && reached > 0 ? order : ""));
     }
     const auto keep_any = [&](auto test) {
@@ -113,13 +106,11 @@ class TimeReader {
     keep_any([&](const Reading& r) { return r.days.size() == reached; });
     // With two digits, any of the three numbers may be the year. In the wrong place it jumps about.
     keep_any([](const Reading& r) {
-      std::size_t rises = 0, falls = 0;
-      for (std::size_t i = 1; i < r.days.size(); ++i)
-        rises += r.days[i] > r.days[i - 1], falls += r.days[i] < r.days[i - 1];
+      if (r.short_years.empty()) return true;
       const auto [first, last] = std::ranges::minmax(r.days);
-      return r.short_years.empty() ||
-             (std::min(rises, falls) == 0 &&
-              (r.order > 0 || last - first < 360 * day_length * (rises + falls)));
+      const auto changes = std::set(r.days.begin(), r.days.end()).size() - 1;
+      const bool yearly = last - first >= nearly_a_year * changes;
+      return monotonic(r.days) && (r.order > 0 || !yearly);
     });
     // Rows hours apart run on across midnight, where the wrong order leaps by a month.
     keep_any([&](const Reading& r) {
@@ -135,7 +126,7 @@ class TimeReader {
     for (const Reading& other : readings) {
       const auto [a, b] = std::ranges::mismatch(readings.front().days, other.days);
       if (b == other.days.end()) continue;
-      fail(b - other.days.begin(), fmt::format(" can be read two ways ({} or {}); say which with "
+      fail(b - other.days.begin(), fmt::format("can be read two ways ({} or {}); say which with "
                                                "date_order = \"day-first\", \"month-first\" or "
                                                "\"year-first\", or with `date_format`",
                                                date_text(*a), date_text(*b)));
@@ -150,7 +141,7 @@ class TimeReader {
   void settle_century(Reading& reading) {
     if (reading.short_years.empty()) return;
     const auto digits = [&](std::size_t row) {
-      return static_cast<int>(day_of(reading.days[row]).year()) % 100;
+      return static_cast<int>(day_of(reading.days[row]).year()) % century;
     };
     int earliest = settings_.earliest_year;
     if (earliest == 0 && settings_.like.has("earliest_year"))
@@ -159,20 +150,19 @@ class TimeReader {
       std::set<int> years;
       for (const std::size_t row : reading.short_years) years.insert(digits(row));
       const time::year_month_day today = time::floor<time::days>(time::system_clock::now());
-      earliest = static_cast<int>(today.year()) - 98;
-      for (int moved = 0;
-           moved < 100 && years.contains(earliest % 100) && years.contains((earliest - 1) % 100);
-           ++moved)
-        --earliest;
+      earliest = int{today.year()} + 1 - (century - 1);
+      const auto cuts = [&] {
+        return years.contains(earliest % century) && years.contains((earliest - 1) % century);
+      };
+      while (years.size() < century && cuts()) --earliest;
       table_.judged.set("earliest_year", earliest);
       note(fmt::format("two-digit years were read as {} and later; `earliest_year` says otherwise",
                        earliest));
     }
     for (const std::size_t row : reading.short_years) {
       const auto day = day_of(reading.days[row]);
-      reading.days[row] =
-          seconds_of(time::year(earliest + ((digits(row) + 100 - (earliest % 100)) % 100)) /
-                     day.month() / day.day());
+      const time::year year(earliest + ((digits(row) + century - (earliest % century)) % century));
+      reading.days[row] = seconds_of(year / day.month() / day.day());
     }
   }
 
@@ -198,46 +188,45 @@ class TimeReader {
     if (!zone) zone = Zone::abbreviated(word, table_.times[row], place);
     if (!zone && !place)
       fail(row,
-           " is in a zone that is unknown or has several meanings; name it, as in zone = "
+           "is in a zone that is unknown or has several meanings; name it, as in zone = "
            "\"Asia/Kolkata\" or \"+05:30\"");
     return zone ? *zone : *place;
   }
 
-  void apply_zones(const Reading& reading, const TimeColumns& columns, const FileLayout& layout) {
+  void apply_zones(const Reading& reading, const std::string& header_zone) {
     std::string name = settings_.zone.empty() ? settings_.like_text("zone") : settings_.zone;
     std::optional<Zone> place = name.empty() ? std::nullopt : Zone::named(name);
     if (!place && !name.empty())
-      settings_.fail(0, "the zone " + shown(name) +
-                            R"( is not known; write zone = "America/New_York", "-05:00" or "UTC")");
-    std::vector<std::optional<Zone>> zones(zone_names_.size());
-    for (const auto& [text, index] : zone_names_) {
-      const std::size_t row = std::ranges::find(reading.zones, index) - reading.zones.begin();
-      if (row == stamps_.size()) continue;
-      zones[index] =
-          text.empty() ? Zone::named(zone_in_header(columns, layout)) : zone_in(text, row, place);
-      if (!zones[index]) zones[index] = place;
-      if (zones[index]) continue;
-      if (zone_names_.size() == 1 && !settings_.like.has("zoned")) return;
-      fail(
-          row,
-          R"( states no zone, where other rows or the training file do; give it, as in zone = "Europe/Paris" or "+01:00")");
-    }
+      settings_.fail(
+          0, R"(the zone {} is not known; write zone = "America/New_York", "-05:00" or "UTC")",
+          shown(name));
+    std::map<const std::string*, std::optional<Zone>> zones;
     std::vector<double>& times = table_.times;
-    table_.offsets.resize(times.size());
     const bool newest_first = times.front() > times.back();
     double latest = -HUGE_VAL;
     for (std::size_t k = 0; k < times.size(); ++k) {
       const std::size_t row = newest_first ? times.size() - 1 - k : k;
-      const std::vector<int> offsets = zones[reading.zones[row]]->offsets_of(times[row]);
+      const std::string& text = *reading.zones[row];
+      std::optional<Zone>& zone = zones[&text];
+      if (!zone) zone = text.empty() ? Zone::named(header_zone) : zone_in(text, row, place);
+      if (!zone) zone = place;
+      if (!zone && zone_names_.size() == 1 && !settings_.like.has("zoned")) return;
+      if (!zone)
+        fail(row,
+             "states no zone, where other rows or the training file do; give it, as in zone = "
+             "\"Europe/Paris\" or \"+01:00\"");
+      const std::vector<int> offsets = zone->offsets_of(times[row]);
       if (offsets.empty())
         fail(row,
-             " is in the hour that summer time skips; if the clock never changed, give its offset, "
+             "is in the hour that summer time skips; if the clock never changed, give its offset, "
              "as in zone = \"-05:00\"");
       // The hour that autumn repeats is the second of the two once the clock has gone back.
+      table_.offsets.resize(times.size());
       table_.offsets[row] =
           times[row] - offsets.front() > latest ? offsets.front() : offsets.back();
       latest = times[row] -= table_.offsets[row];
     }
+    table_.reading.set("zoned", true);
     const auto [least, most] = std::ranges::minmax(table_.offsets);
     if (least == 0 && most == 0) {
       if (!place) name = place_of_utc_days();
@@ -259,7 +248,8 @@ class TimeReader {
       note(
           "the times in UTC are the midnights of a place with summer time, and were read as its "
           "days");
-    if (place.empty() && *clocks.rbegin() > day_length / 2 && *clocks.rbegin() < day_length - 60) {
+    // After noon in UTC it is tomorrow somewhere, but 23:59 only marks the end of a day.
+    if (place.empty() && *clocks.rbegin() > day_length / 2 && *clocks.rbegin() < last_minute) {
       table_.unknown_day =
           settings_.at(table_.lines.front(),
                        "the times are in UTC, and may fall on the next local day; say where they "
@@ -272,7 +262,7 @@ class TimeReader {
   const Settings& settings_;
   DataTable& table_;
   std::map<std::string, std::optional<Spelling>> spellings_;
-  std::map<std::string, std::uint32_t> zone_names_;
+  std::set<std::string> zone_names_;
   bool order_matters_ = false;
 };
 
@@ -281,7 +271,6 @@ class TimeReader {
 void read_times(const std::vector<std::string>& stamps, const TimeColumns& columns,
                 const FileLayout& layout, const Settings& settings, DataTable& table) {
   TimeReader(stamps, settings, table).read(columns, layout);
-  if (!table.offsets.empty()) table.reading.set("zoned", true);
 }
 
 }  // namespace bann::delimited

@@ -1,13 +1,7 @@
 #include "zones.hpp"
 
-#include <date/tz.h>
-
-#include <algorithm>
-#include <cmath>
 #include <map>
 #include <sstream>
-
-#include "records.hpp"
 
 namespace bann::delimited {
 namespace {
@@ -18,7 +12,7 @@ std::chrono::seconds whole(double seconds) {
 
 std::optional<int> offset_under(const date::time_zone& place, const std::string& abbreviation,
                                 double time) {
-  constexpr double quarter = 91 * 86'400;
+  constexpr double quarter = 91 * day_length;
   for (const int quarters : {0, 1, -1, 2}) {
     const date::sys_info info =
         place.get_info(date::sys_seconds(whole(time + (quarters * quarter))));
@@ -44,8 +38,9 @@ std::optional<Zone> Zone::named(std::string_view text) {
     date::from_stream(stream, format, unused, static_cast<std::string*>(nullptr), &offset);
     const bool read =
         !stream.fail() && stream.peek() == EOF && (text.starts_with('+') || text.starts_with('-'));
-    if (read && abs(offset) <= std::chrono::hours(14))
-      return Zone(nullptr, static_cast<int>(60 * offset.count()));
+    constexpr std::chrono::hours farthest(14);  // Kiribati
+    if (read && abs(offset) <= farthest)
+      return Zone(nullptr, static_cast<int>(std::chrono::seconds(offset).count()));
   }
   return {};
 }
@@ -59,12 +54,15 @@ std::optional<Zone> Zone::abbreviated(const std::string& text, double time,
   int total = 0;
   for (const date::time_zone& other : date::get_tzdb().zones) {
     const auto offset = offset_under(other, text, time);
-    if (offset) ++votes[*offset], ++total;
+    if (!offset) continue;
+    ++votes[*offset];
+    ++total;
   }
   if (place && votes.contains(place->offset_at(time))) return Zone(nullptr, place->offset_at(time));
   // CST is North America's nearly everywhere, but IST is India's, Ireland's or Israel's.
+  constexpr double clear_majority = 2.0 / 3;
   for (const auto& [offset, count] : votes) {
-    if (3 * count > 2 * total) return Zone(nullptr, offset);
+    if (count > clear_majority * total) return Zone(nullptr, offset);
   }
   return {};
 }
@@ -72,7 +70,9 @@ std::optional<Zone> Zone::abbreviated(const std::string& text, double time,
 std::string Zone::place_with_midnights(std::span<const double> instants) {
   for (const date::time_zone& place : date::get_tzdb().zones) {
     const Zone zone(&place, 0);
-    const auto midnight = [&](double t) { return std::fmod(t + zone.offset_at(t), 86'400) == 0; };
+    const auto midnight = [&](double t) {
+      return std::fmod(t + zone.offset_at(t), day_length) == 0;
+    };
     if (place.name().find('/') != std::string::npos && std::ranges::all_of(instants, midnight))
       return place.name();
   }

@@ -1,15 +1,11 @@
 // Time zones, from the system's zone database.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <date/tz.h>
 
-namespace date {
-class time_zone;
-}
+#include <span>
+
+#include "records.hpp"
 
 namespace bann::delimited {
 

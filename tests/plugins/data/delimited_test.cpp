@@ -173,6 +173,9 @@ BOOST_AUTO_TEST_CASE(layouts_of_agencies_and_programs) {
            "date,Q\n\"January 1, 2000\",+5.5\n2 Jan 2000,0.6D+01\n",
            "date,Q\n2000-01-01 24:00,5.5\n2000-01-02 24:00,6\n",
            "date,Q\n1999-12-31 24:00,5.5\n2000-01-02 12:00 AM,6\n",
+           "# KNMI\n# YYYYMMDD,  Q\n#\n20000101,5.5\n20000102,6\n",
+           "#YY  MM DD hh mm Q\n#yr  mo dy hr mn m/s\n2000 01 01 00 00 5.5\n2000 01 02 00 00 6\n",
+           "date,Q\n２０００－０１－０１,５．５\n２０００－０１－０２,６\n",
        }) {
     BOOST_TEST(outcome(bytes) == days, outcome(bytes) << " from\n" << bytes);
   }
@@ -186,6 +189,36 @@ BOOST_AUTO_TEST_CASE(layouts_of_agencies_and_programs) {
              "Q, 2020-11-01T01:30:00-04:00,1, 2020-11-01T01:00:00-05:00,2,");
   BOOST_TEST(outcome("a;b\n1.234,5;1 234\n2.345;−7\n") == "a,b, 1234.5,1234, 2345,-7,");
   BOOST_TEST(outcome("a,b\n\"1,234\",1\n0.5,2\n") == "a,b, 1234,1, 0.5,2,");
+  BOOST_TEST(outcome("局１;m³\n1\u202F234,5;7-\n2’345;8\n") == "局１,m³, 1234.5,-7, 2345,8,");
+  BOOST_TEST(contains(outcome("a,b\n1,10³\n2,3\n"), "not a number"));
+  BOOST_TEST(outcome("\"x\" \"y\"\n\"7\" 4 5\n\"9\" 6 7\n") == "c1,x,y, 7,4,5, 9,6,7,");
+  BOOST_TEST(outcome("# P Q\n1 2\n3 4\n") == "c1,c2, 1,2, 3,4,");
+  BOOST_TEST(outcome("# P Q\n1 2\n3 4\n", "header = 1") == "P,Q, 1,2, 3,4,");
+  // The UK's river flow archive has no header, but lines that look like one, or like rows.
+  const std::string archive = "station,id,39001\ndata,first,2000-01-01\ndata,last,2000-01-02\n";
+  BOOST_TEST(outcome(archive + "2000-01-01,5.5,E\n2000-01-02,6\n") ==
+             "c2, 2000-01-01,5.5, 2000-01-02,6,");
+  BOOST_TEST(outcome(archive + "2000-01-01,5.5\n") == "c2, 2000-01-01,5.5,");
+}
+
+BOOST_AUTO_TEST_CASE(the_header_is_the_best_line_of_a_heading) {
+  for (const char* heading : {"TOA5,site,CR1000\nTIMESTAMP,P,Q\nTS,Volts,Deg C\n,Avg,Avg\n",
+                              "Price,P,Q\nTicker,ABC,ABC\nDate,,\n", ",Gauge,\nwhen,P,Q\n",
+                              "when,P,Q\n,,flag\n", "x,P,Q\nd,NTU,uS/cm\n"}) {
+    const std::string found = outcome(std::string(heading) + "2000-01-01,1,2\n2000-01-02,3,4\n");
+    BOOST_TEST(found == "P,Q, 2000-01-01,1,2, 2000-01-02,3,4,", found << " from\n" << heading);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(numbers_side_by_side_are_not_one_date) {
+  BOOST_TEST(outcome("2020-01-01 01:00,2,0\n2020-01-01 02:00,3,10\n") ==
+             "c2,c3, 2020-01-01T01:00:00,2,0, 2020-01-01T02:00:00,3,10,");
+  BOOST_TEST(outcome("% rain and flow\n4.9 7.14\n3.2 5.21\n") == "c1,c2, 4.9,7.14, 3.2,5.21,");
+  for (const std::string day : {"2000-01-", "200001"}) {
+    std::string bytes = day + "10 NA\n";
+    for (int d = 11; d < 20; ++d) bytes += fmt::format("{}{} 7.{}\n", day, d, d);
+    BOOST_TEST(outcome(bytes).starts_with("c2, 2000-01-10,, 2000-01-11,7.11,"), outcome(bytes));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(what_is_ambiguous_is_refused_with_the_key_that_settles_it) {
@@ -335,7 +368,7 @@ BOOST_AUTO_TEST_CASE(real_files_have_their_known_counts, *needs_shared("data")) 
                           {"power.txt", 9568, 5, 0, false},
                           {"protein.txt", 45'730, 10, 0, false},
                           {"concrete.txt", 1030, 9, 0, false}}) {
-    const DataTable table = read_path(source_path("../shared/data/") + known.file);
+    const DataTable table = read_path(shared_path("data/") + known.file);
     std::size_t columns = 0;
     std::size_t missing = 0;
     for (const DataColumn& column : table.columns) {

@@ -50,8 +50,12 @@ BOOST_AUTO_TEST_CASE(real_records_and_floods_pass_unasked) {
       BOOST_TEST((column.values == values), "seed " << seed);
     }
   }
-  for (const Values& values :
-       {Values{-9, -8.5, 4}, {999, 990, 20}, {-1, 1, 1, -1}, {0, 1, 10, 1e5, 1e5}}) {
+  for (const Values& values : {Values{-9, -8.5, 4},
+                               {999, 990, 20},
+                               {-1, 1, 1, -1},
+                               {0, 1, 10, 1e5, 1e5},
+                               {-9, 0, 9},
+                               {250, 400, 700, 2999, 2999}}) {
     BOOST_TEST((column_of(values).values == values && column_of(values).problem.empty()));
   }
 }
@@ -87,5 +91,12 @@ BOOST_AUTO_TEST_CASE(a_value_that_may_be_real_is_refused_until_the_user_says) {
     BOOST_TEST(std::isnan(column_of(values, "missing = " + number).values[7]));
     const DataColumn kept = column_of(values, "genuine = " + number);
     BOOST_TEST((kept.values == values && kept.problem.empty()));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(short_codes_among_small_numbers_are_refused) {
+  for (const double code : {-9, 99}) {
+    BOOST_TEST(contains(column_of({1, 2, 3, 4, 5, 2, code, 3}).problem,
+                        fmt::format("t.csv:8: column 'x' holds {}", code)));
   }
 }

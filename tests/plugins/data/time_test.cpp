@@ -104,18 +104,24 @@ BOOST_AUTO_TEST_CASE(dates_read_back_in_any_spelling_and_direction) {
 
 BOOST_AUTO_TEST_CASE(numbers_and_split_columns_are_dates_too) {
   const Values hours = evenly(1'546'300'800, 3600, 60);
-  for (const auto& [header, format] :
-       std::vector<std::pair<std::string, std::string>>{{"timestamp;Q", "%s"},
-                                                        {"t;Q", "%s000"},
-                                                        {"date;Q", "%Y%m%d%H"},
-                                                        {"date;Q", "%Y%m%d%H:%M"},
-                                                        {"time;Q", "%Y%m%d:%H%M"},
-                                                        {"when;Q", "%a %b %e %T UTC %Y"},
-                                                        {"time;Q", "%Y%m%dT%H%M%SZ"},
-                                                        {"Year;DOY;Time;Q", "%Y;%-j;%-H%M"},
-                                                        {"year;month;day;hour;Q", "%Y;%b;%d;%H"},
-                                                        {"date;hour;Q", "%F;%H"},
-                                                        {"Date;Time;Q", "%F 00:00:00;%T"}}) {
+  for (const auto& [header, format] : std::vector<std::pair<std::string, std::string>>{
+           {"timestamp;Q", "%s"},
+           {"t;Q", "%s000"},
+           {"date;Q", "%Y%m%d%H"},
+           {"date;Q", "%Y%m%d%H:%M"},
+           {"time;Q", "%Y%m%d:%H%M"},
+           {"when;Q", "%a %b %e %T UTC %Y"},
+           {"time;Q", "%Y%m%dT%H%M%SZ"},
+           {"Year;DOY;Time;Q", "%Y;%-j;%-H%M"},
+           {"year;month;day;hour;Q", "%Y;%b;%d;%H"},
+           {"date;hour;Q", "%F;%H"},
+           {"date;Hour Ending;Q", "%F;%H"},
+           {"date;Heure;Q", "%F;%Hh%M"},
+           {"time;Q", "%s000000000"},
+           {"rok;miesiac;dzien;godzina;Q", "%Y;%m;%d;%H"},
+           {"Date;Time;Q", "%F;%H.%M.%S"},
+           {"date;dateTime;Q", "%F;%FT%T"},
+           {"Date;Time;Q", "%F 00:00:00;%T"}}) {
     expect_times(table_of(header, hours, format), hours);
   }
   std::string serials = "date;Q\n";
@@ -141,6 +147,51 @@ BOOST_AUTO_TEST_CASE(what_looks_like_time_is_read_as_time_or_refused) {
   BOOST_TEST((elapsed.ordered && elapsed.columns[0].date_part));
   BOOST_TEST(outcome("curing time;year;Q\n7;2001;1\n28;2001;2\n3;2002;4\n7;2002;4\n") ==
              "curing time,year,Q, 7,2001,1, 28,2001,2, 3,2002,4, 7,2002,4,");
+}
+
+BOOST_AUTO_TEST_CASE(features_are_not_taken_for_time) {
+  for (const char* bytes : {"time;Q\n77;1\n12;2\n140;4\n30;3\n95;7\n",
+                            "year;Q\n1990;1\n1951;2\n2004;4\n1951;3\n1987;7\n1960;5\n",
+                            "founded;wins;cups;Q\n2001;3;1;1\n2002;4;2;2\n2003;5;7;4\n",
+                            "people;Q\n200000000;1\n201200000;2\n202400000;4\n"}) {
+    const DataTable table = read(bytes);
+    BOOST_TEST((table.times.empty() && std::ranges::none_of(table.columns, &DataColumn::date_part)),
+               bytes);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(years_days_of_the_year_and_afternoons_are_read) {
+  for (const std::string name : {"water_year", "TIMESTAMP", "Año"})
+    BOOST_TEST(outcome(name + ";Q\n1990;1\n1991;2\n1992;4\n") ==
+               "Q, 1990-01-01,1, 1991-01-01,2, 1992-01-01,4,");
+  BOOST_TEST(outcome("2019,45,930,1.5\n2019,45,1000,2\n", "date = ['c1', 'c2', 'c3']") ==
+             "c4, 2019-02-14T09:30:00,1.5, 2019-02-14T10:00:00,2,");
+  BOOST_TEST(read("2019,2,930,1.5\n", "date = ['c1', 'c2', 'c3']").date(0) ==
+             "2019-01-02T09:30:00");
+  for (const std::string half : {" p.m.", " p. m.", "\u202FPM"}) {
+    BOOST_TEST(outcome("time;Q\n2019-01-01 3:00" + half + ";1\n", "zone = '-05:00'") ==
+               "Q, 2019-01-01T15:00:00-05:00,1,");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(parts_of_a_date_without_names_are_read_or_refused) {
+  const Values july = evenly(1'562'976'000, 3600, 60);
+  expect_times(table_of("", july, "101;%Y;%j;%-H%M"), july);
+  const auto yearly = [](int parts) {
+    std::string text;
+    for (int i = 0; i < 40; ++i)
+      text += fmt::format("{} {} {}.5\n", 2000 + (i / parts), 1 + (i % parts), i);
+    return text;
+  };
+  BOOST_TEST(read(yearly(12)).date(13) == "2001-02-01");
+  BOOST_TEST(contains(outcome(yearly(4)), "looks like time"));
+  BOOST_TEST(read("2000.04 3\n2000.13 5\n2000.21 4\n").ordered);
+
+  // December of the water year 2019 is in 2018.
+  const Values winter = evenly(1'543'622'400, 86'400, 60);
+  expect_times(table_of("water_year;year;month;day;Q", winter, "2019;%Y;%m;%d"), winter);
+  BOOST_TEST(contains(outcome(table_of("water_year;month;day;Q", winter, "2019;%m;%d")),
+                      "looks like time"));
 }
 
 BOOST_AUTO_TEST_CASE(hours_pair_across_zones_and_clock_changes) {
