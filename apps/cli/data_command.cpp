@@ -36,8 +36,11 @@ std::vector<std::vector<double>> unscaled_columns(const Frame& frame, const Data
 
 Frame frame_of(const Experiment& experiment, const PlannedRun& run) {
   const Value& settings = run.settings["data"];
-  return read_frame(experiment.registry(), settings,
-                    data_stream(settings, run.settings["seed"].integer(), run.replicate, "data"));
+  Frame frame =
+      read_frame(experiment.registry(), settings,
+                 data_stream(settings, run.settings["seed"].integer(), run.replicate, "data"));
+  keep_period(frame, settings["from"], settings["to"]);
+  return frame;
 }
 
 void print_csv(const Frame& frame, const Dataset& data) {
@@ -111,9 +114,10 @@ int show_data(const Arguments& arguments) {
 }
 
 int init(const Arguments& arguments) {
-  const Proposal proposal =
-      propose_experiment(Registry::installed(), {arguments.positional, arguments.all("set")},
-                         arguments.text("target"));
+  const Proposal proposal = propose_experiment(
+      Registry::installed(), {arguments.positional, arguments.all("set")}, arguments.text("target"),
+      {arguments.has("simulate"), static_cast<std::int64_t>(arguments.count("lead", 0)),
+       arguments.all("exclude")});
   print_remarks(proposal.warnings, proposal.notes);
   fmt::print("{}", proposal.toml);
   return done;
@@ -126,6 +130,9 @@ Command init_command() {
           "DATA...",
           "print a commented experiment file for this data",
           {{"target", "COLUMN", "the column to predict"},
+           {"simulate", "", "use no past value of the target as an input"},
+           {"lead", "N", "predict the target N steps after the inputs"},
+           {"exclude", "COLUMN", "make no input of this column; may be repeated"},
            {"set", "KEY=VALUE", "a key of [data], as data.KEY, or of the joins, as data.join.KEY"}},
           init};
 }

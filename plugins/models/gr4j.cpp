@@ -3,6 +3,7 @@
 //
 // Net rain fills a production store. What passes it or percolates from it is delayed by two unit
 // hydrographs: nine tenths through a routing store, and the rest straight to the river.
+// Optionally, precipitation first passes through a snow store of two more parameters.
 
 #include <fmt/core.h>
 
@@ -11,6 +12,7 @@
 
 #include "bann/model.hpp"
 #include "bann/plugin.hpp"
+#include "bann/support/snow.hpp"
 
 namespace bann {
 namespace {
@@ -73,21 +75,32 @@ class Gr4j final : public Model {
         flow_per_depth_(flow_per_depth(options)),
         first_production_(options.real("initial_production")),
         first_routing_(options.real("initial_routing")),
-        dated_(!data.times.empty()) {
+        dated_(!data.times.empty()),
+        snow_(options.flag("snow")) {
     for (const char* name : {"x1", "x2", "x3", "x4"}) layout_.add({name});
+    if (snow_) {
+      for (const char* name : {"snow_threshold", "melt"}) layout_.add({name});
+    }
     layout_.sequential = true;
     layout_.spin_up = options.count("spin_up");
     set_bounds(options);
-    if (input_scales_.size() != 2) {
+    if (snow_ && input_scales_.size() != 3) {
+      throw Refusal(fmt::format(
+          "gr4j with snow needs data.inputs to name three columns: precipitation and potential "
+          "evaporation in mm/day, and temperature in °C; there are {}",
+          input_scales_.size()));
+    }
+    if (!snow_ && input_scales_.size() != 2) {
       throw Refusal(fmt::format(
           "gr4j needs data.inputs to name two columns, rain and then potential evaporation, in "
-          "mm/day; there are {}",
+          "mm/day; there are {}. With model.snow = true, a third is temperature",
           input_scales_.size()));
     }
     if (data.all.size() > 0) {
       require_consecutive_days(data);
       count_spin_up(options, data);
       require_plausible_depths(options, data);
+      if (snow_) require_celsius(data);
     }
   }
 
@@ -130,9 +143,13 @@ class Gr4j final : public Model {
 
     double production = first_production_ * x1;
     double routing = first_routing_ * x3;
+    support::SnowStore snow;
+    if (snow_) snow = {.threshold = parameters[4], .melt = parameters[5]};
     for (std::size_t day = 0; day < outputs.size(); ++day) {
-      const double net_rain = input_scales_[0].to_original(rows.input(0)[day]) -
-                              input_scales_[1].to_original(rows.input(1)[day]);
+      const auto input = [&](std::size_t k) {
+        return input_scales_[k].to_original(rows.input(k)[day]);
+      };
+      const double net_rain = (snow_ ? snow.pass(input(0), input(2)) : input(0)) - input(1);
       const double fill = production / x1;
       const double demand = std::tanh(std::abs(net_rain) / x1);
       double passing = 0;
@@ -170,6 +187,27 @@ class Gr4j final : public Model {
       options.fail("lower", "x1, x3 and x4 must be above 0");
     }
     if (layout_.upper[3] > longest_delay) options.fail("upper", "x4 is at most 1000 days");
+    if (!snow_) return;
+    for (const char* name : {"snow_threshold", "melt"}) {
+      const std::vector<double> bounds = options.reals(name);
+      if (bounds.size() != 2 || bounds[0] >= bounds[1])
+        options.fail(name, "give a lower and a higher bound");
+      layout_.lower.push_back(bounds[0]);
+      layout_.upper.push_back(bounds[1]);
+    }
+  }
+
+  void require_celsius(const Dataset& data) const {
+    for (std::size_t day = 0; day < data.all.size(); ++day) {
+      const double degrees = input_scales_[2].to_original(data.all.input(2)[day]);
+      if (degrees >= support::SnowStore::coldest && degrees <= support::SnowStore::hottest)
+        continue;
+      throw Refusal(fmt::format(
+          "gr4j takes its third input, {}, as temperature in °C, but it is {:.4g} in row {}: "
+          "convert "
+          "it, or drop model.snow and give snowmelt(P, T, F) or snowmelt(P, T, K) as the rain",
+          data.input_names[2], degrees, data.row_numbers[day]));
+    }
   }
 
   static void require_consecutive_days(const Dataset& data) {
@@ -236,6 +274,7 @@ class Gr4j final : public Model {
   double first_production_;
   double first_routing_;
   bool dated_;
+  bool snow_;
   std::vector<double> flows_;
   UnitHydrograph to_store_;
   UnitHydrograph to_river_;
@@ -256,7 +295,9 @@ BANN_PLUGIN(registry) {
           "scored. x1 is the production store's capacity "
           "(mm), x2 the exchange with groundwater (mm/day), x3 the routing store's capacity (mm) "
           "and x4 the unit hydrograph's time base (days). A transform of the flow, such as a log, "
-          "applies to the simulated flow too.",
+          "applies to the simulated flow too. With `snow`, a third input is temperature in °C, and "
+          "precipitation first passes through the store of the `snowmelt` term, whose threshold "
+          "and melt are then inferred.",
       .options =
           {Option::text("units", "mm/day", "of the flow")
                .one_of({"mm/day", "ML/day", "m3/s", "L/s", "ft3/s"}),
@@ -271,7 +312,13 @@ BANN_PLUGIN(registry) {
                .at_most(1),
            Option::real("initial_routing", 0.5, "the routing store's first level, over x3")
                .at_least(0)
-               .at_most(1)},
+               .at_most(1),
+           Option::flag("snow", false, "adds a degree-day snow store, and two parameters"),
+           Option::reals("snow_threshold", Value::list({-3.0, 3.0}),
+                         "bounds on the temperature at which snow falls and melts, in °C"),
+           Option::reals("melt", Value::list({0.5, 10.0}),
+                         "bounds on the melt, in mm a day for each °C above that")
+               .at_least(0)},
       .defaults = "prior = { method = 'uniform' }\n"
                   "data = { scaling = 'none', split = { train = 0.8, order = 'time' } }",
   });

@@ -44,7 +44,8 @@ void make_terms(const std::string& entry) {
               .times = {0, 86'400, 259'200},
               .step = {.milliseconds = 86'400'000}};
   const std::vector<Term> terms = parse_terms(entry, frame);
-  require(terms.front().nearest <= terms.front().farthest && terms.back().farthest <= longest_lag);
+  require(terms.front().nearest <= terms.front().farthest &&
+          terms.back().farthest <= longest_lag + 1);
   require(term_values(terms.front(), frame).size() == frame.size());
   require(parse_terms(terms.back().name, frame).front().farthest == terms.back().farthest);
 }

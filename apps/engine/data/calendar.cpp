@@ -50,6 +50,20 @@ std::pair<double, bool> parse_iso(const Value& written) {
 
 double start_of_day(double time) { return std::floor(time / seconds_in_day) * seconds_in_day; }
 
+double start_of_month(std::int64_t tick) {
+  return time_of(chrono::year(0) / 1 / 1 + chrono::months(tick - 1));
+}
+
+bool is_regular(std::span<const double> times) {
+  const TimeStep step = usual_step(times);
+  std::size_t on_step = 0;
+  for (std::size_t i = 1; i < times.size(); ++i) {
+    if (tick(times[i], step) - tick(times[i - 1], step) == step.milliseconds + step.months)
+      ++on_step;
+  }
+  return 2 * on_step >= times.size();
+}
+
 double period_start(const Value& date) { return parse_iso(date).first; }
 
 double period_end(const Value& date) {
@@ -75,9 +89,16 @@ TimeStep usual_step(std::span<const double> times) {
   return {.milliseconds = std::max<std::int64_t>(interval, 1)};
 }
 
+bool in_days(const TimeStep& step) {
+  return step != TimeStep{} && step.milliseconds % day_length == 0;
+}
+
+double seconds_in(const TimeStep& step) {
+  return (static_cast<double>(step.milliseconds) / 1000) + (step.months * seconds_in_year / 12);
+}
+
 bool is_finer(const TimeStep& step, const TimeStep& than) {
-  const auto length = [](const TimeStep& s) { return s.milliseconds + (s.months * 2'629'746'000); };
-  return length(step) < 0.9 * length(than);
+  return seconds_in(step) < 0.9 * seconds_in(than);
 }
 
 double next_time(double time, const TimeStep& step) {

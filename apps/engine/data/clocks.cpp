@@ -26,11 +26,6 @@ std::vector<double> sorted_days(const DataTable& table) {
   return days;
 }
 
-bool one_row_a_day(const DataTable& table) {
-  const std::vector<double> days = sorted_days(table);
-  return std::ranges::adjacent_find(days) == days.end();
-}
-
 bool one_time_of_day(const DataTable& table) {
   const std::vector<double> times = local_times(table);
   return std::ranges::all_of(
@@ -40,10 +35,6 @@ bool one_time_of_day(const DataTable& table) {
 bool dates_alone(const DataTable& table) {
   return !zoned(table) &&
          std::ranges::all_of(table.times, [](double t) { return t == start_of_day(t); });
-}
-
-bool in_days(const TimeStep& step) {
-  return step != TimeStep{} && std::fmod(step.milliseconds, 1000 * seconds_in_day) == 0;
 }
 
 /// Whether most rows follow the last by the same number of days, as a gauge read each morning does.
@@ -96,6 +87,19 @@ void count_in_days(std::vector<DataTable>& tables) {
 }
 
 }  // namespace
+
+bool one_row_a_day(const DataTable& table) {
+  const std::vector<double> days = sorted_days(table);
+  return std::ranges::adjacent_find(days) == days.end();
+}
+
+TimeStep regular_step(const DataTable& table) {
+  const bool daily = one_row_a_day(table);
+  std::vector<double> times = daily ? sorted_days(table) : table.times;
+  std::ranges::sort(times);
+  if (is_regular(times)) return usual_step(times);
+  return daily ? one_day : TimeStep{};
+}
 
 void share_clock(std::vector<DataTable>& tables, const Value& trained, const Value& step) {
   const Value& known_step = step.empty() ? trained["step"] : step;

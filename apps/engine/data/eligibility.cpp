@@ -160,7 +160,8 @@ std::string disguise(const Frame& frame, std::size_t c, std::size_t target, RowL
 
 }  // namespace
 
-std::vector<std::size_t> eligible_columns(const Frame& frame, std::size_t target, RowList rows,
+std::vector<std::size_t> eligible_columns(const Frame& frame, std::size_t target,
+                                          std::span<const std::string> excluded, RowList rows,
                                           std::vector<std::string>& remarks) {
   std::vector<std::size_t> eligible;
   const auto leave_out = [&](std::size_t c, const std::string& why) {
@@ -169,6 +170,7 @@ std::vector<std::size_t> eligible_columns(const Frame& frame, std::size_t target
   for (std::size_t c = 0; c < frame.columns.size(); ++c) {
     const DataColumn& column = frame.columns[c];
     if (c == target || column.date_part || column.index || column.values.empty()) continue;
+    if (std::ranges::count(excluded, column.name) > 0) continue;
     if (column.doubtful) throw InputError(column.problem);
     const Values values = Pair(column.values, column.values, rows).x;
     if (values.empty() && column.problem.empty()) continue;

@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
+#include <utility>
 
 #include "bann/error.hpp"
 #include "bann/frame.hpp"
+#include "data/calendar.hpp"
 #include "data/series.hpp"
+#include "data/term_values.hpp"
 
 namespace bann {
 namespace {
@@ -22,6 +26,8 @@ struct Path {
   std::vector<Values> outputs;
   std::vector<Values> values;
   std::vector<bool> strayed;  ///< each sample: whether it has left the training range
+  /// For each input that is a decay of the target: every sample's state, and the step it is from.
+  std::map<std::size_t, std::pair<std::vector<DecayState>, std::size_t>> decays;
 };
 
 class Forecaster {
@@ -34,13 +40,25 @@ class Forecaster {
         recipe_(Recipe::from(data_.recipe)),
         predictive_(run),
         extrapolation_(run),
+        ticks_(frame.ticks()),
         previous_(frame.before(1)),
         target_(scaled({recipe_.target, Term::Form::value, recipe_.target}, data_.target_scale)),
         results_(frame.size()) {
+    if (recipe_.step != TimeStep{}) {
+      stride_ = std::max(
+          1LL, std::llround(seconds_in(target_step(data_.recipe)) / seconds_in(recipe_.step)));
+    }
+    for (std::size_t row = 0; row < frame.size(); ++row) {
+      if (!std::isnan(target_[row])) last_known_ = row;
+    }
     for (std::size_t k = 0; k < recipe_.terms.size(); ++k) {
       const Term& term = recipe_.terms[k];
       inputs_.push_back(scaled(term, data_.input_scales[k]));
-      if (term.reads(recipe_.target)) reach_ = std::max<std::size_t>(reach_, term.farthest);
+      if (!term.reads(recipe_.target)) continue;
+      const bool last_seen = term.form == Term::Form::previous;
+      reach_ = std::max<std::size_t>(reach_, term.farthest + (last_seen ? stride_ - 1 : 0));
+      crosses_gaps_ = crosses_gaps_ || !last_seen;
+      if (term.form == Term::Form::decay) decays_[k] = decay_states(term, frame);
     }
     fed_ = reach_ > 0;
     correlated_ = predictive_.uses_last_error() && in_order();
@@ -81,7 +99,7 @@ class Forecaster {
         throw InputError(fmt::format(
             "{}: '{}' is {}, where the run's transform of it is not defined; correct the value, "
             "mark it as missing, or train with an offset",
-            frame_.place(frame_.find(term.column), frame_.before(term.nearest)[row]), term.column,
+            place_of(term, frame_, row), term.form == Term::Form::value ? term.column : term.name,
             values[row]));
       }
       values[row] = value;
@@ -166,6 +184,7 @@ class Forecaster {
       } else {
         const bool direct = !std::isnan(target_[next[origin]]) && previous_[next[origin]] == origin;
         if (crossed[next[origin]] || direct) continue;
+        if (!crosses_gaps_ && !correlated_ && origin != last_known_) continue;
         for (std::size_t row = next[origin], known = 0; row != Frame::none && known < reach_;
              row = next[row]) {
           known = std::isnan(target_[row]) ? 0 : known + 1;
@@ -200,45 +219,87 @@ class Forecaster {
   }
 
   /// An input at a step of a path: one value, or one for each sample, or none if it cannot be made.
-  Values input_at(const Path& path, std::size_t step, std::size_t k) const {
+  /// To be called once for each step, in order.
+  Values input_at(Path& path, std::size_t step, std::size_t k) const {
     const Term& term = recipe_.terms[k];
-    const auto simulated = [&](std::size_t lag) { return lag < step && hidden(path, step - lag); };
-    bool fed = false;
-    for (auto lag = term.nearest; term.reads(recipe_.target) && lag <= term.farthest; ++lag) {
-      fed = fed || simulated(lag);
+    const double given = inputs_[k][path.rows[step]];
+    Values direct = std::isnan(given) ? Values() : Values{given};
+    if (!term.reads(recipe_.target) || std::cmp_less_equal(step, term.nearest)) return direct;
+    const std::size_t latest = step - term.nearest;
+    if (term.form == Term::Form::decay) return scaled_input(k, decay_along(path, latest, k));
+    if (term.form == Term::Form::previous) {
+      // It reads across a gap in the record, as it did in training.
+      const bool forecast = request_.ahead > 1 || path.rows[step] > last_known_;
+      return forecast ? scaled_input(k, last_seen(path, latest)) : direct;
     }
-    if (!fed)
-      return std::isnan(inputs_[k][path.rows[step]]) ? Values()
-                                                     : Values{inputs_[k][path.rows[step]]};
+    bool fed = false;
+    for (auto lag = term.nearest; lag <= term.farthest; ++lag) {
+      fed = fed || (std::cmp_less(lag, step) && hidden(path, step - lag));
+    }
+    if (!fed) return direct;
+    if (term.nearest < term.farthest) return scaled_input(k, window_along(path, step, term));
 
+    // A column's lags share its transform, and differ only in their scaling.
     const Scale& from = data_.target_scale;
     const Scale& to = data_.input_scales[k];
-    if (term.nearest == term.farthest) {
-      // A column's lags share its transform, and differ only in their scaling.
-      Values values = path.values[step - term.nearest];
-      for (double& value : values)
-        value = ((value * from.spread) + from.centre - to.centre) / to.spread;
-      return values;
+    Values values = path.values[latest];
+    for (double& value : values)
+      value = ((value * from.spread) + from.centre - to.centre) / to.spread;
+    return values;
+  }
+
+  /// Each sample's target at a step of a path, in its own units; empty if there is none.
+  Values targets_at(const Path& path, std::size_t step) const {
+    Values values = hidden(path, step) ? path.values[step]
+                                       : Values(predictive_.samples(), target_[path.rows[step]]);
+    for (double& value : values) value = data_.target_scale.to_original(value);
+    return values;
+  }
+
+  /// Simulated values stand for observations only as often as the target is observed.
+  Values last_seen(const Path& path, std::size_t step) const {
+    std::size_t seen = step;
+    while (hidden(path, seen)) --seen;
+    return targets_at(path, step - ((step - seen) % stride_));
+  }
+
+  Values decay_along(Path& path, std::size_t step, std::size_t k) const {
+    const Term::Decay& decay = recipe_.terms[k].decay;
+    auto& [states, last] = path.decays[k];
+    states.resize(predictive_.samples(), decays_.at(k)[path.rows.front()]);
+    Values values = targets_at(path, step);
+    for (std::size_t s = 0; s < values.size(); ++s) {
+      states[s].add(decay, values[s], step - last);
+      values[s] = states[s].value(decay);
     }
-    Values sums(predictive_.samples());
-    std::size_t row = path.rows[step];
-    for (std::int64_t lag = 1; lag <= term.farthest; ++lag) {
-      row = previous_[row];
-      if (row == Frame::none) return {};
-      if (lag < term.nearest) continue;
-      const Values known{target_[row]};
-      const Values& values = simulated(lag) ? path.values[step - lag] : known;
-      if (values.empty() || std::isnan(values.front())) return {};
-      const double first = from.to_original(values.front());
-      for (std::size_t s = 0; s < sums.size(); ++s) {
-        sums[s] += values.size() == 1 ? first : from.to_original(values[s]);
-      }
+    if (!values.empty()) last = step;
+    return values;
+  }
+
+  Values window_along(const Path& path, std::size_t step, const Term& term) const {
+    std::vector<WindowSummary> windows(predictive_.samples());
+    const std::int64_t now = ticks_[path.rows[step]];
+    for (std::int64_t lag = term.nearest; lag <= term.farthest; ++lag) {
+      const Values values = std::cmp_less(lag, step) ? targets_at(path, step - lag) : Values();
+      const std::int64_t tick = now - (lag * frame_.step_ticks());
+      const std::size_t row = std::ranges::lower_bound(ticks_, tick) - ticks_.begin();
+      const bool before_path = std::cmp_greater_equal(lag, step) && ticks_[row] == tick;
+      const double known = before_path ? data_.target_scale.to_original(target_[row]) : NAN;
+      for (std::size_t s = 0; s < windows.size(); ++s)
+        windows[s].add(values.empty() ? known : values[s]);
     }
-    const double length = term.form == Term::Form::mean ? term.farthest - term.nearest + 1 : 1;
+    Values values(windows.size());
+    std::ranges::transform(windows, values.begin(), [&](const auto& w) { return w.value(term); });
+    return std::ranges::all_of(values, [](double x) { return std::isfinite(x); }) ? values
+                                                                                  : Values();
+  }
+
+  Values scaled_input(std::size_t k, Values values) const {
+    const Scale& to = data_.input_scales[k];
     // With an offset, simulated values may be negative enough for their sum to leave its range.
     const double floor = to.transformed ? (1e-9 * std::abs(to.offset)) - to.offset : -HUGE_VAL;
-    for (double& sum : sums) sum = to.to_model(std::max(sum / length, floor));
-    return sums;
+    for (double& value : values) value = to.to_model(std::max(value, floor));
+    return values;
   }
 
   void follow(std::span<Path> paths) {
@@ -349,6 +410,7 @@ class Forecaster {
   Recipe recipe_;
   Predictive predictive_;
   Extrapolation extrapolation_;
+  std::vector<std::int64_t> ticks_;
   std::vector<std::size_t> previous_;  ///< each row's, at the step that lags count
   std::vector<std::size_t> earlier_;   ///< the same along a path, which may take longer steps
   bool fed_ = false;                   ///< the target is among the inputs
@@ -360,6 +422,10 @@ class Forecaster {
   std::size_t nearest_ = 0;
   std::size_t reach_ = 0;
   std::vector<std::optional<Forecast>> results_;
+  bool crosses_gaps_ = false;  ///< an input needs the targets that a gap lacks
+  std::size_t stride_ = 1;     ///< the usual steps between targets
+  std::size_t last_known_ = 0;
+  std::map<std::size_t, std::vector<DecayState>> decays_;  ///< of the target, by input and row
 };
 
 }  // namespace

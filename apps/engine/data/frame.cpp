@@ -127,13 +127,22 @@ std::size_t Frame::rows_through(const Value& date) const {
   return rows_earlier(*this, period_end(date) + 0.0001);
 }
 
-std::vector<std::size_t> Frame::before(std::int64_t steps) const {
+std::vector<std::int64_t> Frame::ticks() const {
   const bool by_row = times.empty() || step == TimeStep{};
-  const std::int64_t distance = steps * (by_row ? 1 : step.milliseconds + step.months);
-  std::vector<std::int64_t> ticks(size());
+  std::vector<std::int64_t> result(size());
   for (std::size_t i = 0; i < size(); ++i) {
-    ticks[i] = by_row ? static_cast<std::int64_t>(i) : tick(times[i], step);
+    result[i] = by_row ? static_cast<std::int64_t>(i) : tick(times[i], step);
   }
+  return result;
+}
+
+std::int64_t Frame::step_ticks() const {
+  return times.empty() || step == TimeStep{} ? 1 : step.milliseconds + step.months;
+}
+
+std::vector<std::size_t> Frame::before(std::int64_t steps) const {
+  const std::int64_t distance = steps * step_ticks();
+  const std::vector<std::int64_t> ticks = this->ticks();
   std::vector<std::size_t> result(size(), none);
   for (std::size_t i = 0, j = 0; i < size(); ++i) {
     while (j < size() && ticks[j] < ticks[i] - distance) ++j;
@@ -154,7 +163,17 @@ void Frame::extend(std::size_t count) {
   each_series(*this, [&](auto& series, auto empty) { series.resize(first + count, empty); });
   if (times.empty()) return;
   const TimeStep stride = step == TimeStep{} ? usual_step(std::span(times).first(first)) : step;
-  for (std::size_t i = first; i < size(); ++i) times[i] = next_time(times[i - 1], stride);
+  // The rows of a matched file need not fall on the steps.
+  std::size_t last = first - 1;
+  const auto on_step = [&](const Source& s) { return s.match == Match::exact && s.rows[last] > 0; };
+  const bool matched =
+      std::ranges::any_of(sources, [](const Source& s) { return s.match != Match::exact; });
+  while (matched && last > 0 && std::ranges::none_of(sources, on_step)) --last;
+  double time = times[last];
+  for (std::size_t i = first; i < size(); ++i) {
+    while (time <= times[i - 1]) time = next_time(time, stride);
+    times[i] = time;
+  }
 }
 
 void keep_period(Frame& frame, const Value& from, const Value& to) {

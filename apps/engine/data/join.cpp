@@ -12,6 +12,7 @@
 #include "bann/error.hpp"
 #include "bann/frame.hpp"
 #include "bann/text.hpp"
+#include "data/aggregate.hpp"
 #include "data/calendar.hpp"
 #include "data/clocks.hpp"
 #include "data/load.hpp"
@@ -99,27 +100,96 @@ void append_test_rows(DataTable& training, DataTable& test) {
   append(training.warnings, test.warnings);
 }
 
-/// Every time that any table has.
-void unite_times(std::vector<DataTable>& tables, Frame& frame) {
-  for (DataTable& table : tables) {
-    std::vector<double> times = sorted_times(table);
-    if (frame.times.empty()) {
-      frame.times = std::move(times);
-      continue;
-    }
-    std::vector<double> united;
-    std::ranges::set_union(frame.times, times, std::back_inserter(united));
-    const std::size_t shared = frame.times.size() + times.size() - united.size();
+/// Puts the tables on one clock, and aggregates those that ask for it. Returns the step that they
+/// were aggregated to, if any were. `joins` has an entry for each table.
+TimeStep share_steps(std::vector<DataTable>& tables, std::span<const Value> joins,
+                     const Value& data, const Value& trained) {
+  const DataTable* reference = &tables.front();
+  std::vector<std::size_t> finer;
+  Value clock_step = data["step"];
+  for (std::size_t i = 1; i < tables.size(); ++i) {
+    if (joins[i].has("aggregate")) finer.push_back(i);
+    // A tolerance of hours needs the time of day, even in files of one row a day.
+    if (clock_step.empty() && joins[i].has("within") &&
+        !in_days(TimeStep::parse(joins[i]["within"])))
+      clock_step = joins[i]["within"];
+  }
+  if (finer.empty()) {
+    share_clock(tables, trained, clock_step);
+    return {};
+  }
+  for (std::size_t i = 1; i < tables.size(); ++i) {
+    const TimeStep own =
+        joins[i].has("aggregate") || joins[i].has("match") ? TimeStep{} : regular_step(tables[i]);
+    if (own != TimeStep{} && is_finer(own, regular_step(*reference))) reference = &tables[i];
+  }
+  const Value& known = data.has("step") ? data["step"] : trained["step"];
+  const TimeStep step = known.empty() ? regular_step(*reference) : TimeStep::parse(known);
+  const bool by_day = in_days(step) && one_row_a_day(*reference);
+  if (step == TimeStep{} || (step.months > 0 && !by_day)) {
+    joins[finer.front()]["aggregate"].fail(
+        fmt::format("the rows of {} keep to no step to aggregate to; give `step` in days or less, "
+                    "or join with `match`",
+                    reference->source));
+  }
+  const double coverage = data.has("coverage") ? data["coverage"].real() : 1;
+  if (!by_day) share_clock(tables, trained, step.text());
+  for (const std::size_t i : finer) {
+    sorted_times(tables[i]);  // to refuse a time that stands twice
+    aggregate_rows(tables[i], {joins[i], *reference, step, by_day, coverage});
+  }
+  if (by_day) share_clock(tables, trained, step.text());
+  return step;
+}
+
+/// Every time that any table has, and the step between them.
+void unite_times(std::vector<DataTable>& tables, std::span<const Value> joins, Frame& frame) {
+  const auto united = [](const std::vector<double>& a, const std::vector<double>& b) {
+    std::vector<double> both;
+    std::ranges::set_union(a, b, std::back_inserter(both));
+    return both;
+  };
+  frame.times = sorted_times(tables.front());
+  for (std::size_t i = 1; i < tables.size(); ++i) {
+    if (joins[i].has("match")) continue;
+    DataTable& table = tables[i];
+    const std::vector<double> times = sorted_times(table);
+    std::vector<double> both = united(frame.times, times);
+    const std::size_t shared = frame.times.size() + times.size() - both.size();
     if (shared == 0) {
       throw InputError(fmt::format(
-          "{} ({} to {}) shares no date with {} ({} to {}); check each file's dates and times",
+          "{} ({} to {}) shares no date with {} ({} to {}); check each file's dates and times, or "
+          "join it with match = \"nearest\" and a tolerance such as within = \"2h\"",
           table.source, date_text(times.front()), date_text(times.back()), tables.front().source,
           date_text(frame.times.front()), date_text(frame.times.back())));
     }
     table.notes.push_back(fmt::format("{}: joined on {} shared dates", table.source, shared));
-    frame.times = std::move(united);
+    frame.times = std::move(both);
   }
   frame.step = usual_step(frame.times);
+  // The rows of a matched file fall between the others, and those intervals are no steps.
+  bool regular = is_regular(frame.times);
+  for (std::size_t i = 1; i < tables.size(); ++i) {
+    if (!joins[i].has("match")) continue;
+    const std::vector<double> times = sorted_times(tables[i]);
+    if (is_regular(times) && (!regular || is_finer(usual_step(times), frame.step))) {
+      frame.step = usual_step(times);
+      regular = true;
+    }
+    tables[i].notes.push_back(fmt::format("{}: each time takes the {} value within {}",
+                                          tables[i].source, joins[i]["match"].text(),
+                                          joins[i]["within"].text()));
+    frame.times = united(frame.times, times);
+  }
+}
+
+void set_match(const Value& join, const TimeStep& step, Frame::Source& source) {
+  if (step.milliseconds == 0) {
+    join["match"].fail(
+        "`match` needs a `step` in days or less; monthly files join with aggregate = \"mean\"");
+  }
+  source.match = join["match"].text() == "nearest" ? Frame::Match::nearest : Frame::Match::previous;
+  source.within = TimeStep::parse(join["within"]).milliseconds;
 }
 
 void add_table(DataTable table, const std::string& prefix, Frame& frame) {
@@ -232,16 +302,19 @@ Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Val
     }
   }
 
+  std::vector<Value> joins = resolved["join"].items();
+  joins.insert(joins.begin(), Value());
   Frame frame;
   frame.files = Value::table();
   frame.readings = Value::list();
   if (!tables.front().times.empty()) {
-    share_clock(tables, trained, resolved["step"]);
-    unite_times(tables, frame);
+    const TimeStep aggregated = share_steps(tables, joins, resolved, trained);
+    unite_times(tables, joins, frame);
+    if (aggregated != TimeStep{}) frame.step = aggregated;
     frame.offsets = offsets_at(tables.front(), frame.times);
   }
   for (std::size_t i = 0; i < tables.size(); ++i) {
-    const Value prefix = i == 0 ? Value() : resolved["join"].items()[i - 1]["prefix"];
+    const Value& prefix = joins[i]["prefix"];
     add_table(std::move(tables[i]), prefix.empty() ? "" : prefix.text(), frame);
   }
   frame.sources.front().size = own_rows;
@@ -250,6 +323,13 @@ Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Val
     if (!file.empty()) frame.files.set(file.text(), hash_file(file.text()));
   }
   if (resolved.has("step")) set_step(resolved["step"], frame);
+  const TimeStep step =
+      resolved.has("step") || !trained.has("step") ? frame.step : TimeStep::parse(trained["step"]);
+  for (std::size_t i = 1; i < joins.size(); ++i) {
+    if (!joins[i].has("match")) continue;
+    set_match(joins[i], step, frame.sources[i]);
+    frame.step = step;
+  }
   return frame;
 }
 

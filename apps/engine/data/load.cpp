@@ -16,6 +16,7 @@
 #include "data/scaling.hpp"
 #include "data/series.hpp"
 #include "data/split.hpp"
+#include "data/term_values.hpp"
 
 namespace bann {
 namespace {
@@ -50,11 +51,13 @@ class Builder {
     choose_rows(other_inputs);
     split(replicate, rng);
     if (!data_.has("inputs") && frame_.inputs.empty()) drop_constant_inputs();
+    fit_terms();
     fill();
     describe();
     warn_of_skipped_rows();
     dataset_.recipe = recipe_.stored();
     dataset_.recipe.set("readings", frame_.readings);
+    note_spin_up();
     if (is_series()) link_rows();
     bridge_missing_targets();
 
@@ -77,7 +80,7 @@ class Builder {
     const Value named = data_.has("target") ? data_["target"] : Value(frame_.target);
     const std::vector<Term> terms = parse_terms(named, frame_);
     const Term& term = terms.front();
-    if (terms.size() > 1 || term.form != Term::Form::value || term.nearest > 0) {
+    if (terms.size() > 1 || term.form != Term::Form::value || term.snow || term.nearest > 0) {
       named.fail("the target must be one column; use `lead` to predict it further ahead");
     }
     if (term.nearest < 0 && data_["lead"].integer() > 0) {
@@ -86,6 +89,20 @@ class Builder {
     recipe_.target = term.column;
     recipe_.lead = data_["lead"].integer() - term.nearest;
     target_ = frame_.find(term.column);
+    if (frame_.source_of(target_).match != Frame::Match::exact) {
+      named.fail(
+          fmt::format("the target is in {}, which is joined with `match`; make that the "
+                      "first file, and match the others to it",
+                      source()));
+    }
+    const auto nearest =
+        std::ranges::find(frame_.sources, Frame::Match::nearest, &Frame::Source::match);
+    if (recipe_.lead > 0 && nearest != frame_.sources.end()) {
+      dataset_.warnings.push_back(
+          fmt::format("The nearest value in {} may come after t, when a forecast could not know "
+                      "it. Use match = \"previous\".",
+                      nearest->name));
+    }
   }
 
   std::vector<Term> default_terms() const {
@@ -100,6 +117,16 @@ class Builder {
     return terms;
   }
 
+  /// For a term that reads the target.
+  void require_known(const Term& term, const Value& entry) const {
+    if (term.snow) entry.fail(fmt::format("'{}': snowmelt cannot read the target", term.name));
+    if (term.nearest >= std::max<std::int64_t>(1, recipe_.lead)) return;
+    entry.fail(
+        fmt::format("the input '{}' is not yet known when '{}' is predicted; use an "
+                    "earlier value, such as {}[t-1]",
+                    term.name, recipe_.target, recipe_.target));
+  }
+
   std::vector<Term> terms_of(const Value& inputs) const {
     if (inputs.empty() && frame_.inputs.empty()) return default_terms();
     std::vector<Value> entries(frame_.inputs.begin(), frame_.inputs.end());
@@ -110,12 +137,8 @@ class Builder {
     for (Value& entry : entries) {
       if (entry.place.empty()) entry.place = inputs.place;
       for (Term& term : parse_terms(entry, frame_, recipe_.lead)) {
-        if (term.reads(recipe_.target) && term.nearest < std::max<std::int64_t>(1, recipe_.lead)) {
-          entry.fail(
-              fmt::format("the input '{}' is not yet known when '{}' is predicted; use an "
-                          "earlier value, such as {}[t-1]",
-                          term.name, recipe_.target, recipe_.target));
-        }
+        if (term.reads(recipe_.target)) require_known(term, entry);
+        if (data_.has("coverage")) term.coverage = data_["coverage"].real();
         if (!seen.insert(term.name).second) {
           entry.fail(fmt::format("the input '{}' is named twice; remove one", term.name));
         }
@@ -134,7 +157,9 @@ class Builder {
     std::vector<std::pair<std::size_t, std::string>> counts;
     for (const Term& term : terms) {
       check_interrupt();
-      reach_ = std::max({reach_, std::abs(term.nearest), std::abs(term.farthest)});
+      // Only a decay of the target carries held-out targets into the training rows.
+      const std::int64_t memory = term.reads(recipe_.target) ? std::llround(term.decay.steps) : 0;
+      reach_ = std::max({reach_, std::abs(term.nearest), std::abs(term.farthest) + memory});
       const std::vector<double> values = term_values(term, frame_);
       std::size_t count = 0;
       for (const std::size_t row : rows_) {
@@ -219,6 +244,38 @@ class Builder {
     });
   }
 
+  Scale transform_of(const Term& term, std::span<const double> values, bool is_target) {
+    Scale scale = checked_transform(data_, term, frame_, values, rows_, is_target);
+    if (std::isnan(scale.power)) {
+      // Fitted to the column itself, so that all of its lags share one power.
+      const Term whole{term.column, Term::Form::value, term.column};
+      std::vector<double> column = picked(term_values(whole, frame_), train_rows_);
+      std::erase_if(column, [&](double x) { return !(x + scale.offset > 0); });
+      scale.power = likeliest_power(column, scale.offset);
+      const std::string note = fmt::format("'{}' has the Box–Cox power {}, fitted in training",
+                                           term.column, scale.power);
+      if (std::ranges::count(dataset_.notes, note) == 0) dataset_.notes.push_back(note);
+    }
+    return scale;
+  }
+
+  /// Gives decays and changes what they take from training.
+  void fit_terms() {
+    std::vector<std::size_t> history;  // up to the last training row, less those held out
+    for (std::size_t row = 0; row <= train_rows_.back(); ++row) {
+      if (!std::ranges::binary_search(rows_, row) || std::ranges::binary_search(train_rows_, row))
+        history.push_back(row);
+    }
+    for (Term& term : recipe_.terms) {
+      if (term.form == Term::Form::decay) fit_decay(term, frame_, history);
+      if (term.form != Term::Form::change) continue;
+      for (const std::int64_t lag : {term.nearest, term.farthest}) {
+        const Term end{term.name, Term::Form::value, term.column, lag, lag, 1, term.snow};
+        term.transform = transform_of(end, term_values(end, frame_), false);
+      }
+    }
+  }
+
   /// Writes a term's values on the model's scale, and returns that scale.
   Scale place(const Term& term, bool is_target, std::span<double> out) {
     const std::vector<double> values = term_values(term, frame_);
@@ -232,17 +289,8 @@ class Builder {
                       term.name, lowest, source(),
                       is_target ? "choose another target" : "take it out of `inputs`"));
     }
-    Scale scale = checked_transform(data_, term, frame_, values, rows_, is_target);
-    if (std::isnan(scale.power)) {
-      // Fitted to the column itself, so that all of its lags share one power.
-      const Term whole{term.column, Term::Form::value, term.column};
-      std::vector<double> column = picked(term_values(whole, frame_), train_rows_);
-      std::erase_if(column, [&](double x) { return !(x + scale.offset > 0); });
-      scale.power = likeliest_power(column, scale.offset);
-      const std::string note = fmt::format("'{}' has the Box–Cox power {}, fitted in training",
-                                           term.column, scale.power);
-      if (std::ranges::count(dataset_.notes, note) == 0) dataset_.notes.push_back(note);
-    }
+    // A change is taken between values that are transformed already.
+    Scale scale = term.form == Term::Form::change ? Scale{} : transform_of(term, values, is_target);
     if (data_["scaling"].text() == "standard") standardise(scale, training);
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       out[i] = scale.to_model(values[rows_[i]]);
@@ -321,6 +369,13 @@ class Builder {
     }
     const std::int64_t lag = recipe_.nearest_target_lag();
     const std::vector<std::size_t> latest = frame_.before(lag > 0 ? lag : recipe_.lead);
+    const auto last_seen = std::ranges::find_if(recipe_.terms, [&](const Term& term) {
+      return term.form == Term::Form::previous && term.reads(recipe_.target) && term.nearest == lag;
+    });
+    if (last_seen != recipe_.terms.end()) {
+      dataset_.persistence = picked(term_values(*last_seen, frame_), rows_);
+      return;
+    }
     const bool by_lag = lag > 0 || (recipe_.lead > 0 && step == frame_.step);
     for (const std::size_t row : rows_) {
       std::size_t known = by_lag || latest[row] == Frame::none ? latest[row] : previous[row];
@@ -371,17 +426,33 @@ class Builder {
       if (term.form != Term::Form::value || std::ranges::count_if(recipe_.terms, same) > 1)
         continue;
       const Frame::Source& other = frame_.source_of(frame_.find(term.column));
-      if (!is_finer(other.step, own.step)) continue;
+      if (other.match != Frame::Match::exact || !is_finer(other.step, own.step)) continue;
       dataset_.warnings.push_back(fmt::format(
           "{} has a row every {} and {} every {}: values are matched at equal times, so the input "
-          "'{}' skips the rows between. To use them, name a sum or mean over its lags.",
+          "'{}' skips the rows between. To use them, name a sum or mean over its lags, or give the "
+          "join `aggregate`.",
           other.name, other.step.text(), own.name, own.step.text(), term.name));
       return;
     }
   }
 
+  /// Also records where each history starts, so that a prediction can tell if it starts there too.
+  void note_spin_up() {
+    const auto end_of = [&](const Term& term) { return spin_up_end(term, frame_); };
+    for (const Term& term : recipe_.terms) {
+      if (end_of(term) == 0 || frame_.times.empty()) continue;
+      dataset_.recipe.entry("first_times").set(term.name, first_time(term, frame_));
+    }
+    const Term& slowest = *std::ranges::max_element(recipe_.terms, {}, end_of);
+    const auto count = std::ranges::lower_bound(rows_, end_of(slowest)) - rows_.begin();
+    if (count == 0) return;
+    dataset_.notes.push_back(fmt::format(
+        "the first {} rows have a short history for '{}', which starts from {}", count,
+        slowest.name, slowest.form == Term::Form::decay ? "the training mean" : "no snow"));
+  }
+
   void describe() {
-    if (std::ranges::any_of(recipe_.terms, [](const Term& term) { return term.farthest != 0; })) {
+    if (std::ranges::any_of(recipe_.terms, &Term::lagged)) {
       dataset_.notes.push_back(frame_.step == TimeStep{}
                                    ? "lags count rows"
                                    : "lags count steps of " + frame_.step.text());

@@ -11,14 +11,14 @@
 #include "data/calendar.hpp"
 #include "data/load.hpp"
 #include "data/series.hpp"
+#include "data/term_values.hpp"
 
 namespace bann {
 namespace {
 
 /// Lags must count the step that they did in training.
 void match_step(const Recipe& recipe, const Value& data, Frame& frame) {
-  const bool lagged =
-      std::ranges::any_of(recipe.terms, [](const Term& t) { return t.farthest != 0; });
+  const bool lagged = std::ranges::any_of(recipe.terms, &Term::lagged);
   const std::string& source = frame.sources.front().name;
   if (frame.times.empty()) {
     if (!lagged || recipe.step == TimeStep{}) return;
@@ -199,6 +199,29 @@ Table table_of(const Forecasts& forecasts, const Frame& frame, const Recipe& rec
   return table;
 }
 
+/// A decay or a snow store that starts later than it did in training takes other values for a
+/// while.
+void check_history(const Forecasts& forecasts, const Frame& frame, const Value& stored,
+                   PredictedRows& result) {
+  const Recipe recipe = Recipe::from(stored);
+  const auto end_of = [&](const Term& term) {
+    const std::size_t end = spin_up_end(term, frame);
+    if (end == 0 || frame.times.empty() || !stored["first_times"].has(term.name)) return end;
+    return first_time(term, frame) == stored["first_times"][term.name].real() ? 0 : end;
+  };
+  const Term& slowest = *std::ranges::max_element(recipe.terms, {}, end_of);
+  const std::size_t count =
+      std::ranges::lower_bound(forecasts.rows, end_of(slowest), {}, &Forecast::row) -
+      forecasts.rows.begin();
+  if (count == 0) return;
+  const bool all = count == forecasts.rows.size();
+  (all ? result.warnings : result.notes)
+      .push_back(fmt::format(
+          "{} too short a history for '{}', so part of it is assumed. Give earlier rows too: three "
+          "time constants for a decay, and a year for snow.",
+          all ? "Every row has" : fmt::format("The first {} rows have", count), slowest.name));
+}
+
 void add_cautions(const Forecasts& forecasts, PredictedRows& result) {
   const auto outside = std::ranges::count_if(
       forecasts.rows, [](const Forecast& f) { return f.prediction.outside_range(); });
@@ -245,6 +268,7 @@ PredictedRows predict_rows(const OpenedRun& opened, const DataFiles& files,
     result.notes.push_back(fmt::format("{} rows are left out, for lack of {}.", left_out.size(),
                                        lacking_on(left_out, frame, recipe)));
   }
+  check_history(forecasts, frame, opened.run.target.data().recipe, result);
   add_cautions(forecasts, result);
   return result;
 }

@@ -6,9 +6,11 @@
 #include <cmath>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "bann/error.hpp"
 #include "bann/experiment.hpp"
+#include "data/calendar.hpp"
 #include "data/input_choice.hpp"
 #include "data/load.hpp"
 
@@ -45,6 +47,56 @@ bool separate_names(const Frame& frame, Value& data) {
   return !clashing.empty();
 }
 
+/// Sums for the columns that are like rain: never negative, and mostly zero.
+Value aggregate_for(const Frame& file) {
+  Value sums;
+  for (const DataColumn& column : file.columns) {
+    if (column.date_part || std::ranges::any_of(column.values, [](double x) { return x < 0; }))
+      continue;
+    if (2 * std::ranges::count(column.values, 0.0) > std::ssize(column.values))
+      sums.set(column.name, "sum");
+  }
+  return sums.empty() ? "mean" : sums;
+}
+
+/// Says how to join each logger's file whose rows are not at the times of the target's.
+void align_loggers(const Registry& registry, const std::string& target, bool forecast,
+                   Value& data) {
+  if (!data.has("join")) return;
+  const std::vector<Value> sources = source_settings(resolve_data(registry, data));
+  std::vector<Frame> files;
+  try {
+    for (const Value& source : sources) files.push_back(read_frame(registry, source));
+  } catch (const InputError&) {
+    return;  // Reading them together gives the same error, with the key's full name.
+  }
+  const Frame& first = files.front();
+  if (first.times.empty() || first.find(target) == Frame::none) return;
+  const bool dates =
+      std::ranges::all_of(first.times, [](double t) { return t == start_of_day(t); });
+  for (std::size_t i = 1; i < sources.size(); ++i) {
+    if (const Value& join = data["join"].items()[i - 1]; join.has("match") || join.has("aggregate"))
+      continue;
+    const Frame& logger = files[i];
+    if (logger.times.empty() || !is_finer(logger.step, one_day) || !is_regular(logger.times))
+      continue;
+    const auto off_step = [&](double time) {
+      return tick(time - logger.times.front(), {}) % logger.step.milliseconds != 0;
+    };
+    if (dates || (is_regular(first.times) && is_finer(logger.step, first.step) &&
+                  is_finer(first.step, one_day))) {
+      constexpr double usual_coverage = 0.9;  // A logger is seldom without gaps.
+      data.entry("join").items()[i - 1].set("aggregate", aggregate_for(logger));
+      if (!data.has("coverage")) data.set("coverage", usual_coverage);
+    } else if (std::ranges::any_of(first.times, off_step)) {
+      data.entry("join")
+          .items()[i - 1]
+          .set("match", forecast ? "previous" : "nearest")
+          .set("within", logger.step.text());
+    }
+  }
+}
+
 std::string keys_text(const Value& table) {
   std::string text;
   for (const std::string& key : table.keys()) {
@@ -53,32 +105,43 @@ std::string keys_text(const Value& table) {
   return text;
 }
 
+std::string inputs_text(const InputChoice& choice) {
+  if (choice.variables.empty()) {
+    return "inputs = " + Value::list({choice.inputs.begin(), choice.inputs.end()}).toml() + '\n';
+  }
+  std::string text =
+      "inputs = [ # with how much a regression's error on unseen blocks rises without each group\n";
+  for (const auto& [inputs, worth] : choice.variables) {
+    std::string line = " ";
+    for (const std::string& input : inputs) {
+      const std::string item = ' ' + Value(input).toml() + ',';
+      if (line.size() > 1 && line.size() + item.size() > 90)
+        text += std::exchange(line, " ") + '\n';
+      line += item;
+    }
+    text += fmt::format("{} # {:.1f}%\n", line, 100 * worth);
+  }
+  return text + "]\n";
+}
+
+std::string transforms_text(const InputChoice& choice) {
+  Value transforms = Value::table();
+  for (const auto& [column, scale] : choice.transforms) {
+    const char* method = scale.power == 0 ? "log" : "sqrt";
+    transforms.set(column, scale.offset == 0
+                               ? Value(method)
+                               : Value::table().set("method", method).set("offset", scale.offset));
+  }
+  return fmt::format("transform = {} # for skewed values\n", transforms.toml());
+}
+
 std::string data_text(const Value& data, const Frame& frame, const InputChoice& choice) {
   std::string text = "[data]\n" + keys_text(data);
-  const bool chosen = !choice.inputs.empty() && choice.inputs.front().information > 0;
-  if (!data.has("inputs") && chosen) {
-    text += "inputs = [ # chosen in turn by partial mutual information, given here in nats\n";
-    for (const auto& [name, information] : choice.inputs) {
-      text += fmt::format("  {}, # {:.3f}\n", Value(name).toml(), information);
-    }
-    text += "]\n";
-  } else if (!data.has("inputs")) {
-    Value names = Value::list();
-    for (const InputChoice::Input& input : choice.inputs) names.push(input.name);
-    text += "inputs = " + names.toml() + '\n';
-  }
-  if (choice.transform.transformed && !data.has("transform")) {
-    const double offset = choice.transform.offset;
-    const Value log =
-        offset == 0 ? "log" : Value::table().set("method", "log").set("offset", offset);
-    text += fmt::format("transform = {} # the target is skewed{}\n",
-                        Value::table().set(data["target"].text(), log).toml(),
-                        offset == 0 ? "" : ", and reaches zero");
-  }
+  if (!data.has("inputs")) text += inputs_text(choice);
+  if (!choice.transforms.empty() && !data.has("transform")) text += transforms_text(choice);
   if (!data.has("split")) {
-    const bool lagged = std::ranges::any_of(choice.inputs, [&](const InputChoice::Input& input) {
-      return input.name.starts_with(data["target"].text() + "[t");
-    });
+    const bool lagged =
+        data.has("lead") || std::ranges::count(choice.inputs, data["target"].text() + "[t-1]") > 0;
     text += frame.is_series() || lagged
                 ? "split = { train = 0.8, order = \"time\" } # the last fifth is the test\n"
                 : "split = { train = 0.8, order = \"random\" } # for a series, \"time\"\n";
@@ -155,10 +218,27 @@ bool drop_held_out(const Registry& registry, const std::string& text, const Fram
   return std::erase_if(rows, [&](std::size_t row) { return held_out.contains(numbers[row]); }) > 0;
 }
 
+/// Spells the excluded columns as the files do, and gives `data` and `options` the same lead.
+void settle_options(const Frame& frame, ProposalOptions& options, Value& data) {
+  for (std::string& name : options.exclude) {
+    Value asked = name;
+    asked.place = "--exclude";
+    const std::size_t column = frame.find(name);
+    name = frame.columns[column == Frame::none ? frame.numeric(name, asked) : column].name;
+    options.simulate = options.simulate || name == data["target"].text();
+  }
+  if (options.lead < 0 || options.lead > longest_lag) {
+    throw InputError(fmt::format("--lead must lie from 0 to {} steps", longest_lag));
+  }
+  if (options.lead > 0 && data.has("lead")) data["lead"].fail("give the lead once, with --lead");
+  if (options.lead > 0) data.set("lead", options.lead);
+  if (data.has("lead")) options.lead = data["lead"].integer();
+}
+
 }  // namespace
 
 Proposal propose_experiment(const Registry& registry, const DataFiles& files,
-                            const std::string& target_name) {
+                            const std::string& target_name, ProposalOptions options) {
   for (const std::string& file : files.paths) {
     std::error_code ignored;
     if (file == "-" || std::filesystem::is_fifo(file, ignored)) {
@@ -167,6 +247,7 @@ Proposal propose_experiment(const Registry& registry, const DataFiles& files,
     }
   }
   Value data = with_files(Value::table(), files);
+  align_loggers(registry, target_name, options.lead > 0 || data.has("lead"), data);
   Frame frame = read_files(registry, data);
   if (separate_names(frame, data)) frame = read_files(registry, data);
   keep_period(frame, data["from"], data["to"]);
@@ -179,12 +260,13 @@ Proposal propose_experiment(const Registry& registry, const DataFiles& files,
   const std::size_t target = frame.numeric(asked.text(), asked);
   data.set("target", frame.columns[target].name);
   add_judgements(frame, data);
+  settle_options(frame, options, data);
 
   std::vector<std::size_t> rows = likely_training_rows(frame, target, data["split"]);
   InputChoice choice;
   std::string text;
   do {
-    choice = choose_inputs(frame, target, data.has("lead") ? data["lead"].integer() : 0, rows);
+    choice = choose_inputs(frame, target, options, rows);
     text = experiment_text(registry, data, frame, choice);
   } while (drop_held_out(registry, text, frame, target, rows));
   return {text, frame.warnings, choice.remarks};

@@ -6,11 +6,13 @@
 #include <cmath>
 #include <limits>
 
+#include "data/term_values.hpp"
+
 namespace bann {
 namespace {
 
 const Value* transform_of(const Value& data, const Term& term, const Frame& frame) {
-  if (term.wave()) return nullptr;
+  if (term.of_date()) return nullptr;
   const Value* found = nullptr;
   for (const std::string& key : data["transform"].keys()) {
     const Value& entry = data["transform"][key];
@@ -46,8 +48,7 @@ Scale checked_transform(const Value& data, const Term& term, const Frame& frame,
   if (first == rows.end()) return scale;
   double lowest = values[*first];
   for (const std::size_t row : rows) lowest = std::min(lowest, values[row]);
-  const std::string place =
-      frame.place(frame.find(term.column), frame.before(term.nearest)[*first]);
+  const std::string place = place_of(term, frame, *first);
   entry->fail(fmt::format(
       "the {} transform of '{}' needs values above zero, but it is {} at {} ({} such rows); add an "
       "offset, as in transform = {{ {} = {{ method = \"{}\", offset = {} }} }}{}",

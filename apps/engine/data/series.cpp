@@ -59,10 +59,7 @@ Frame timeline(const Frame& frame, std::span<const std::size_t> rows, const Time
 }  // namespace
 
 bool counts_steps(const Recipe& recipe, const Value& data) {
-  return data.has("step") || recipe.lead > 0 ||
-         std::ranges::any_of(recipe.terms, [](const Term& term) {
-           return term.nearest != 0 || term.farthest != 0;
-         });
+  return data.has("step") || recipe.lead > 0 || std::ranges::any_of(recipe.terms, &Term::lagged);
 }
 
 TimeStep target_step(const Value& recipe) {
@@ -93,7 +90,7 @@ std::string gap_after(const Frame& frame, std::span<const Term> terms, std::size
   const std::string date = next == Frame::none ? line.date(1) : frame.date(next);
   const Term* lacking = nullptr;
   for (const Term& term : terms) {
-    if (term.wave()) continue;
+    if (term.of_date()) continue;
     const bool absent = next == Frame::none || std::isnan(term_values(term, frame)[next]);
     if (lacking == nullptr || absent) lacking = &term;
     if (absent) break;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bann/error.hpp"
+#include "data/aggregate.hpp"
 #include "data/load.hpp"
 #include "data/split.hpp"
 #include "runner/expand.hpp"
@@ -14,9 +15,14 @@ namespace {
 std::vector<Option> data_options() {
   return {
       Option::text("target", {}, "the column to predict"),
-      Option::texts("inputs", {},
-                    "columns, lags such as Q[t-1..3], sum(P[t-1..30]), mean(T[t-0..6]) and "
-                    "season; by default the other numeric columns, less date parts and constants"),
+      Option::texts(
+          "inputs", {},
+          "columns, lags such as Q[t-1..3], and terms such as sum(P[t-1..30]), decay(P, 30) and "
+          "season; by default the other numeric columns, less date parts and constants"),
+      Option::real("coverage", {},
+                   "the share of a window that must be present; by default all of it")
+          .above(0)
+          .at_most(1),
       Option::integer("lead", 0, "the target lies this many steps after t")
           .at_least(0)
           .at_most(longest_lag),
@@ -52,7 +58,28 @@ std::vector<Option> transform_options() {
 }
 
 std::vector<Option> join_options() {
-  return {Option::text("prefix", {}, "put before the names of this file's columns")};
+  return {
+      Option::text("prefix", {}, "put before the names of this file's columns"),
+      Option::text("match", {}, "which value answers for a time at which this file has none")
+          .one_of({"nearest", "previous"}),
+      Option::text("within", {}, "how far away that value may be, as in 30min, 2h or 7d"),
+      Option::any(
+          "aggregate", {},
+          "takes finer rows to the other files' step: \"mean\", \"sum\", \"max\" or \"min\", "
+          "or a table of those by column, in which mean is the default"),
+  };
+}
+
+void check_join(const Value& join) {
+  if (join.has("match") != join.has("within")) {
+    join.fail("`match` and `within` go together, as in match = \"nearest\" and within = \"2h\"");
+  }
+  if (join.has("within") && TimeStep::parse(join["within"]).milliseconds == 0) {
+    join["within"].fail("give `within` in days or less, as in 30min, 2h or 31d");
+  }
+  if (!join.has("aggregate")) return;
+  if (join.has("match")) join["match"].fail("a join takes `match` or `aggregate`; remove one");
+  check_aggregate(join["aggregate"]);
 }
 
 void require_table(const Value& value, const std::string& example) {
@@ -140,6 +167,7 @@ Value resolve_data(const Registry& registry, const Value& given) {
     for (Value& join : joins.items()) {
       require_table(join, "[[data.join]]");
       join = resolve_source(registry, join, join_options(), "data.join");
+      check_join(join);
     }
     data.set("join", std::move(joins));
   }

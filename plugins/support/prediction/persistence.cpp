@@ -78,7 +78,7 @@ double gain_from_autoregression(std::span<const double> residuals) {
 
 bool is_series(const Run& run, const Recipe& recipe) {
   return !run.target.data().times.empty() || run.target.layout().sequential ||
-         std::ranges::any_of(recipe.terms, [](const Term& term) { return term.farthest != 0; });
+         std::ranges::any_of(recipe.terms, &Term::lagged);
 }
 
 }  // namespace

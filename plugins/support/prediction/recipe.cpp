@@ -11,6 +11,49 @@ constexpr std::int64_t day_length = 86'400'000;
 constexpr std::array<std::pair<std::string_view, std::int64_t>, 5> units{
     {{"d", day_length}, {"h", 3'600'000}, {"min", 60'000}, {"s", 1000}, {"ms", 1}}};
 
+Value stored_term(const Term& term) {
+  Value table = Value::table()
+                    .set("name", term.name)
+                    .set("form", std::string(Term::form_names[static_cast<std::size_t>(term.form)]))
+                    .set("column", term.column)
+                    .set("nearest", term.nearest)
+                    .set("farthest", term.farthest);
+  if (term.coverage < 1) table.set("coverage", term.coverage);
+  if (term.snow) {
+    table.set("temperature", term.snow->temperature)
+        .set("unit", term.snow->unit)
+        .set("threshold", term.snow->store.threshold)
+        .set("melt", term.snow->store.melt);
+  }
+  if (term.form == Term::Form::decay) {
+    table.set("steps", term.decay.steps)
+        .set("mean", term.decay.mean)
+        .set("spacing", term.decay.spacing);
+  }
+  if (term.transform.transformed) {
+    table.set("power", term.transform.power).set("offset", term.transform.offset);
+  }
+  return table;
+}
+
+Term term_from(const Value& table) {
+  const auto form = Term::form_named(table["form"].text());
+  if (!form) table.fail("the stored run has an input of a form that this version does not know");
+  Term term{table["name"].text(), *form, table["column"].text(), table["nearest"].integer(),
+            table["farthest"].integer()};
+  if (table.has("coverage")) term.coverage = table["coverage"].real();
+  if (table.has("temperature")) {
+    term.snow = Term::Snow{table["temperature"].text(),
+                           table["unit"].text(),
+                           {table["threshold"].real(), table["melt"].real()}};
+  }
+  if (form == Term::Form::decay) {
+    term.decay = {table["steps"].real(), table["mean"].real(), table["spacing"].real()};
+  }
+  if (table.has("power")) term.transform = {true, table["power"].real(), table["offset"].real()};
+  return term;
+}
+
 }  // namespace
 
 std::string TimeStep::text() const {
@@ -55,15 +98,7 @@ std::int64_t Recipe::nearest_target_lag() const {
 Value Recipe::stored() const {
   Value list = Value::list();
   for (std::size_t k = 0; k < terms.size(); ++k) {
-    const Term& term = terms[k];
-    list.push(Value::table()
-                  .set("name", term.name)
-                  .set("form", std::string(Term::form_names[static_cast<std::size_t>(term.form)]))
-                  .set("column", term.column)
-                  .set("nearest", term.nearest)
-                  .set("farthest", term.farthest)
-                  .set("lowest", lowest[k])
-                  .set("highest", highest[k]));
+    list.push(stored_term(terms[k]).set("lowest", lowest[k]).set("highest", highest[k]));
   }
   return Value::table()
       .set("target", target)
@@ -75,10 +110,7 @@ Value Recipe::stored() const {
 Recipe Recipe::from(const Value& stored) {
   Recipe recipe{stored["target"].text(), stored["lead"].integer(), TimeStep::parse(stored["step"])};
   for (const Value& term : stored["terms"].items()) {
-    const auto form = Term::form_named(term["form"].text());
-    if (!form) term.fail("the stored run has an input of a form that this version does not know");
-    recipe.terms.push_back({term["name"].text(), *form, term["column"].text(),
-                            term["nearest"].integer(), term["farthest"].integer()});
+    recipe.terms.push_back(term_from(term));
     recipe.lowest.push_back(term["lowest"].real());
     recipe.highest.push_back(term["highest"].real());
   }

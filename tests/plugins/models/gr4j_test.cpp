@@ -96,6 +96,32 @@ BOOST_AUTO_TEST_CASE(a_steady_rain_all_reaches_the_river_when_nothing_is_exchang
   }
 }
 
+BOOST_AUTO_TEST_CASE(snow_holds_precipitation_back_until_it_melts) {
+  // 12 mm falls in a frost, and melts at 2 mm a day for each degree above 1 °C.
+  const std::vector<std::array<double, 3>> days{{5, -4, 0}, {7, -1, 0}, {0, 3.5, 5},
+                                                {1, 4, 7},  {0, 9, 1},  {2, 9, 2}};
+  Rows snowy(days.size(), 3);
+  Rows rainy(days.size(), 2);
+  for (std::size_t day = 0; day < days.size(); ++day) {
+    snowy.edit_input(0)[day] = days[day][0];
+    snowy.edit_input(2)[day] = days[day][1];
+    rainy.edit_input(0)[day] = days[day][2];
+  }
+  std::vector<double> flow(days.size());
+  std::vector<double> expected(days.size());
+  const Value settings = Value::parse("method = 'gr4j'\nsnow = true\nspin_up = 0");
+  const auto model = registry().create<Model>(settings, Dataset::of(snowy));
+  BOOST_TEST(model->layout().lower.size() == 6);
+  model->predict(std::array{300.0, 0.0, 80.0, 1.5, 1.0, 2.0}, snowy, flow);
+  registry()
+      .create<Model>(Value::parse("method = 'gr4j'\nspin_up = 0"), Dataset::of(rainy))
+      ->predict(std::array{300.0, 0.0, 80.0, 1.5}, rainy, expected);
+  BOOST_TEST(flow == expected, boost::test_tools::per_element());
+
+  const Folder folder;
+  BOOST_TEST(contains(complaint(experiment(folder, "", "snow = true")), "three columns"));
+}
+
 BOOST_AUTO_TEST_CASE(refuses_what_would_give_wrong_numbers) {
   const Folder folder;
   BOOST_TEST(

@@ -24,6 +24,9 @@ struct DataFiles {
 struct Frame {
   static constexpr std::size_t none = ~std::size_t{0};
 
+  /// Which of a source's values answers for a time at which it has none.
+  enum class Match : std::uint8_t { exact, nearest, previous };
+
   struct Source {
     std::string name;
     /// For each row of the frame, its number and its line in this source, or 0 if it is absent.
@@ -34,6 +37,8 @@ struct Frame {
     std::size_t size = 0;  ///< its rows, whatever the frame keeps of them
     /// The rows of `split.test_file`, if there is one, are numbered on from those.
     std::string test_name;
+    Match match = Match::exact;
+    std::int64_t within = 0;  ///< how far a match may lie, in milliseconds
 
     bool is_test(std::size_t row) const { return rows[row] > size; }
   };
@@ -73,6 +78,9 @@ struct Frame {
   std::size_t rows_before(const Value& date) const;
   std::size_t rows_through(const Value& date) const;
 
+  /// Each row's place on the clock that lags count, and the length of a step on that clock.
+  std::vector<std::int64_t> ticks() const;
+  std::int64_t step_ticks() const;
   /// For each row, the row that many steps before it, or `none`.
   std::vector<std::size_t> before(std::int64_t steps) const;
   /// Keeps the rows from `first` up to, but without, `last`.

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "bann/dataset.hpp"
+#include "bann/support/snow.hpp"
 #include "bann/value.hpp"
 
 namespace bann {
@@ -26,22 +28,56 @@ struct TimeStep {
   static TimeStep parse(const Value& text);
 };
 
-/// One input: a column at a lag, its sum or mean over several lags, or a wave of the calendar.
+/// One input: a column at a lag, a summary of its past, or a function of the date.
 struct Term {
-  enum class Form : std::uint8_t { value, sum, mean, sine, cosine };
+  enum class Form : std::uint8_t {
+    value,
+    sum,
+    mean,
+    sine,
+    cosine,
+    max,
+    min,
+    change,
+    decay,
+    previous,
+    trend
+  };
+  /// The column is precipitation, and passes through a snow store before anything else.
+  struct Snow {
+    std::string temperature;  ///< a column
+    std::string unit = "C";   ///< or "F" or "K"
+    support::SnowStore store;
+  };
+  struct Decay {
+    double steps = 0;  ///< the time constant
+    // The rest are found in training.
+    double mean = 0;     ///< stands for the steps before the record
+    double spacing = 1;  ///< the usual steps between the column's values
+  };
+
   std::string name;
   Form form = Form::value;
   std::string column;  ///< for a wave, "year" or "day"
-  /// In steps before the time of the target, so that any lead time is included.
+  /// In steps before the time of the target, so that any lead time is included. A decay and a
+  /// previous value have one lag, that of the latest value that they may read.
   std::int64_t nearest = 0;
   std::int64_t farthest = 0;
+  double coverage = 1;  ///< the share of a window that must be present
+  std::optional<Snow> snow;
+  Decay decay;
+  Scale transform;  ///< of the two values whose change is taken
 
-  static constexpr std::array<std::string_view, 5> form_names{"value", "sum", "mean", "sin", "cos"};
+  static constexpr std::array<std::string_view, 11> form_names{
+      "value", "sum", "mean", "sin", "cos", "max", "min", "change", "decay", "previous", "trend"};
   static std::optional<Form> form_named(std::string_view name);
 
-  bool wave() const { return form == Form::sine || form == Form::cosine; }
+  bool of_date() const { return form == Form::sine || form == Form::cosine || form == Form::trend; }
+  /// Whether it reads rows other than the target's.
+  bool lagged() const { return nearest != 0 || farthest != 0 || form == Form::decay || snow; }
   bool reads(const std::string& name_of_column) const {
-    return !wave() && column == name_of_column;
+    return !of_date() &&
+           (column == name_of_column || (snow && snow->temperature == name_of_column));
   }
 };
 
