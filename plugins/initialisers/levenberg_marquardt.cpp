@@ -79,8 +79,11 @@ class LevenbergMarquardt final : public support::MultiStart {
 
   double weight_decay() const {
     if (options().has("weight_decay")) return options().real("weight_decay");
-    const bool few_rows = training().size() < 5 * target().layout().size();
-    return few_rows && !is_linear() && !stops_early() ? 0.1 : 0.0;
+    // With few rows the least error is an overfit, at weights far outside any posterior.
+    constexpr size_t rows_a_parameter = 5;
+    constexpr double mild_decay = 0.1;
+    const bool few_rows = training().size() < rows_a_parameter * target().layout().size();
+    return few_rows && !is_linear() && !stops_early() ? mild_decay : 0.0;
   }
 
   Iterate first_iterate(const support::Objective& objective, Rng& rng) {

@@ -194,6 +194,7 @@ class BicSearch : public Sampler {
     Submodel part = submodel_of(candidate, target_);
     Value first = Value::list();
     for (const double weight : part.gather(from)) first.push(weight);
+    // A rough fit serves, since BIC is far rougher; decay would bias the error that it counts.
     const Value settings = Value::table()
                                .set("method", "levenberg-marquardt")
                                .set("first_start", first)

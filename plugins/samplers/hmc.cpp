@@ -74,7 +74,7 @@ class Hamiltonian final : public support::GradientSampler {
   }
 
   Transition step(Point& point, Rng& rng) override {
-    launch(point, end_, rng);
+    draw_momentum(point, end_, rng);
     energy_ = end_.energy();
     // A varied length keeps trajectories from coming back to their start, time after time.
     const size_t steps = steps_ - rng.below((steps_ + 1) / 2);
@@ -83,7 +83,8 @@ class Hamiltonian final : public support::GradientSampler {
     for (steps_taken_ = 0; steps_taken_ < steps;) {
       leapfrog(end_, size);
       ++steps_taken_;
-      if (!(end_.energy() - energy_ < divergence)) return {.acceptance = 0, .divergent = true};
+      if (!(end_.energy() - energy_ < support::divergence))
+        return {.acceptance = 0, .divergent = true};
     }
     const double log_ratio = energy_ - end_.energy();
     if (rng.accept(log_ratio)) {
@@ -109,7 +110,7 @@ class Hamiltonian final : public support::GradientSampler {
 
   size_t steps_;
   std::optional<CurvatureGuess> guess_;
-  support::Phase end_;
+  support::PhasePoint end_;
   size_t steps_taken_ = 0;
   double energy_ = 0;
 };

@@ -44,7 +44,8 @@ class HybridSir : public Sampler {
     if (!support::all_normal(target, weights)) {
       throw Refusal("hybrid-sir's Kalman step needs a normal prior: gaussian, hierarchical or ard");
     }
-    if (8.0 * count_ * size_ * size_ > 1e9) {
+    constexpr double most_bytes = 1e9;
+    if (double{sizeof(double)} * count_ * size_ * size_ > most_bytes) {
       throw Refusal(
           "hybrid-sir keeps a covariance for each particle, which here is over 1 GB a chain: use "
           "fewer particles or a smaller model");

@@ -15,19 +15,20 @@ class Langevin final : public support::GradientSampler {
   Langevin(const Options& options, Target& target) : GradientSampler("mala", options, target) {}
 
   Transition step(Point& point, Rng& rng) override {
-    launch(point, proposal_, rng);
+    draw_momentum(point, proposal_, rng);
     const double energy = proposal_.energy();
     leapfrog(proposal_, step_size());
     const double log_ratio = energy - proposal_.energy();
     if (rng.accept(log_ratio)) std::swap(point, proposal_.point);
-    return {.acceptance = acceptance_probability(log_ratio), .divergent = log_ratio < -divergence};
+    return {.acceptance = acceptance_probability(log_ratio),
+            .divergent = log_ratio < -support::divergence};
   }
 
   std::vector<std::string> statistic_names() const override { return {"step_size"}; }
   void statistics(std::span<double> out) const override { out[0] = step_size(); }
 
  private:
-  support::Phase proposal_;
+  support::PhasePoint proposal_;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace {
 
 using std::size_t;
 using support::dot;
-using support::Phase;
+using support::PhasePoint;
 using Momentum = std::vector<double>;
 
 /// A stretch of trajectory. It grows at its `last` end.
@@ -27,7 +27,7 @@ struct Tree {
   double chosen_energy = 0;
   double log_weight = 0;
 
-  void reset(const Phase& phase, double energy, double start_energy) {
+  void reset(const PhasePoint& phase, double energy, double start_energy) {
     first = last = sum = phase.momentum;
     chosen = phase.point;
     chosen_energy = energy;
@@ -65,7 +65,7 @@ class NoUTurn final : public support::GradientSampler {
       : GradientSampler("nuts", options, target), spare_(options.count("max_depth")) {}
 
   Transition step(Point& point, Rng& rng) override {
-    launch(point, growing_, rng);
+    draw_momentum(point, growing_, rng);
     resting_ = growing_;
     trajectory_ = {.start_energy = growing_.energy(), .step_size = step_size()};
     tree_.reset(growing_, trajectory_.start_energy, trajectory_.start_energy);
@@ -135,12 +135,12 @@ class NoUTurn final : public support::GradientSampler {
     tree.reset(growing_, growing_.energy(), trajectory_.start_energy);
     trajectory_.steps += 1;
     trajectory_.acceptance += acceptance_probability(tree.log_weight);
-    trajectory_.divergent = !(tree.log_weight > -divergence);
+    trajectory_.divergent = !(tree.log_weight > -support::divergence);
     return !trajectory_.divergent;
   }
 
-  Phase growing_;  ///< the trajectory's two ends
-  Phase resting_;
+  PhasePoint growing_;  ///< the trajectory's two ends
+  PhasePoint resting_;
   Tree tree_;
   std::vector<Tree> spare_;  ///< one for each depth, so that steps need not allocate
   Trajectory trajectory_;

@@ -87,7 +87,7 @@ class ParallelTempering : public Sampler {
     Transition coldest;
     for (size_t k = 1; k < rungs_.size(); ++k) {
       rungs_[k].set_beta(ladder_[k] * target_.beta());
-      rungs_[k].receive(points_[k], rng);
+      rungs_[k].draw_variances(points_[k], rng);
       coldest = rungs_[k].move(points_[k], rng);
     }
     swap_neighbours(rng);

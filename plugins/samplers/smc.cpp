@@ -120,7 +120,7 @@ class SequentialMonteCarlo : public Sampler {
     particles_.resample(rng);
     betas_.push_back(beta);
     inner_.set_beta(beta);
-    for (Point& particle : particles_.members) inner_.receive(particle, rng);
+    for (Point& particle : particles_.members) inner_.draw_variances(particle, rng);
     inner_.sampler().tune_to(particles_.members, rng);
 
     const std::vector<double> before = log_likelihoods(beta);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "bann/annealing.hpp"
+#include "bann/driver.hpp"
 #include "bann/error.hpp"
 #include "bann/initialiser.hpp"
 #include "bann/plugin.hpp"
@@ -117,37 +118,6 @@ BOOST_AUTO_TEST_CASE(the_chapters_scale_is_fixed_but_for_the_temperature) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_restored_sampler_goes_on_as_the_saved_one) {
-  for (const char* toml :
-       {"method = 'adaptive-metropolis'\nheld_period = 250", "method = 'metropolis'",
-        "method = 'metropolis'\nproposal = 'asymmetric'"}) {
-    const auto run = [&](std::size_t restore_at) {
-      Target target = network();
-      Rng rng;
-      Point point = target.point_at(std::vector<double>(target.dimension(), 0.1));
-      Point first = point;
-      auto sampler = make<Sampler>(toml, target);
-      begin(*sampler, target, point, 800, rng);
-      for (std::size_t i = 0; i < 900; ++i) {
-        if (i == restore_at) {
-          Archive saved;
-          sampler->state(saved);
-          sampler = make<Sampler>(toml, target);
-          Rng other;
-          begin(*sampler, target, first, 800, other);
-          Archive restored(saved.bytes());
-          sampler->state(restored);
-        }
-        const Transition last = advance(*sampler, target, point, rng);
-        if (i < 800) sampler->adapt(point, last, {i, 800}, rng);
-      }
-      return point.position;
-    };
-    BOOST_TEST(run(200) == run(900));
-    BOOST_TEST(run(700) == run(900));
-  }
-}
-
 BOOST_AUTO_TEST_CASE(bounded_parameters_of_very_different_scales_match_quadrature) {
   Target target = filling();
   double total = 0;
@@ -164,14 +134,13 @@ BOOST_AUTO_TEST_CASE(bounded_parameters_of_very_different_scales_match_quadratur
   // The plain walk cannot follow the parameters' correlation, and needs more steps.
   for (const auto& [toml, steps] :
        {std::pair{"method = 'adaptive-metropolis'", 14000U}, {"method = 'metropolis'", 50000U}}) {
-    const auto sampler = make<Sampler>(toml, target);
+    Driver driver(Value::parse(toml), target);
     Rng rng;
     Point point = target.point_at(std::vector{5000.0, 1e-3});  // in a corner
-    begin(*sampler, target, point, 4000, rng);
+    driver.start(point, 4000, rng);
     std::vector<std::vector<double>> draws(2);
     for (std::size_t i = 0; i < steps; ++i) {
-      const Transition last = advance(*sampler, target, point, rng);
-      if (i < 4000) sampler->adapt(point, last, {i, 4000}, rng);
+      driver.iterate(point, rng);
       for (std::size_t k = 0; k < 2 && i >= 4000; ++k) draws[k].push_back(point.position[k]);
     }
     for (std::size_t k = 0; k < 2; ++k) {

@@ -6,12 +6,13 @@
 
 namespace bann::check {
 
-Chain::Chain(const Subject& subject, const Target& target, Point start, std::size_t warmup, Rng rng)
+TestChain::TestChain(const Subject& subject, const Target& target, Point start, std::size_t warmup,
+                     Rng rng)
     : driver_(subject.settings, target), point_(std::move(start)), rng_(rng), warmup_(warmup) {
   driver_.start(point_, warmup, rng_);
 }
 
-void Chain::warm_up() {
+void TestChain::warm_up() {
   constexpr std::size_t most_extra = 1'000'000;  // far more than any particle method takes
   while (!warm()) {
     if (driver_.adapted() > warmup_ + most_extra) throw std::runtime_error("warm-up does not end");
@@ -19,7 +20,7 @@ void Chain::warm_up() {
   }
 }
 
-std::vector<Point> Chain::draw(std::size_t steps, std::size_t count) {
+std::vector<Point> TestChain::draw(std::size_t steps, std::size_t count) {
   // An odd spacing does not fall in step with a sampler that takes turns among 2ⁿ members.
   const std::size_t spacing = (steps / count) | 1U;
   std::vector<Point> points;
@@ -32,7 +33,7 @@ std::vector<Point> Chain::draw(std::size_t steps, std::size_t count) {
   return points;
 }
 
-void Chain::replace(const Point& point) {
+void TestChain::replace(const Point& point) {
   const bool had_gradient = !point_.gradient.empty();
   point_ = point;
   if (had_gradient) {
@@ -57,7 +58,7 @@ Plan plan_for(const Subject& subject, const Value& problem) {
   Target target = subject.target(problem);
   Rng rng = subject.rng("pilot");
   const Point start = finite_draw(target, rng);
-  Chain chain(subject, target, start, pilot, rng);
+  TestChain chain(subject, target, start, pilot, rng);
   chain.warm_up();
   const double warmup_cost = target.counts().evaluations;
   chain.draw(pilot, 1);

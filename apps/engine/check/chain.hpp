@@ -9,9 +9,9 @@
 
 namespace bann::check {
 
-class Chain {
+class TestChain {
  public:
-  Chain(const Subject& subject, const Target& target, Point start, std::size_t warmup, Rng rng);
+  TestChain(const Subject& subject, const Target& target, Point start, std::size_t warmup, Rng rng);
 
   void iterate() { driver_.iterate(point_, rng_); }
   void warm_up();

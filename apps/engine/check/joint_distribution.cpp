@@ -140,7 +140,7 @@ class Simulator {
     Target flat = base_;
     flat.set_beta(1e-12);
     const Point start = finite_draw(flat, rng);
-    Chain chain(subject_, flat, start, plan_.warmup, rng.split());
+    TestChain chain(subject_, flat, start, plan_.warmup, rng.split());
     chain.warm_up();
     std::vector<Point> points = chain.draw(plan_.steps, prior_draws);
     if (normal_prior_) {
@@ -159,7 +159,7 @@ class Simulator {
 
     // Tuning must not depend on the exact draw, so warm-up has a start of its own.
     const Point start = resample(draws_from_prior(target, 100, rng), 2, rng).front();
-    Chain chain(subject_, target, start, plan_.warmup, rng.split());
+    TestChain chain(subject_, target, start, plan_.warmup, rng.split());
     chain.warm_up();
     if (!plan_.changes_model) chain.replace(exact.front());
     const auto measures = [&](std::vector<Point> points) {

@@ -18,17 +18,17 @@ class Twins {
   Twins(const Subject& subject, const Value& problem)
       : subject_(subject), problem_(problem), plan_(plan_for(subject, problem)) {}
 
-  std::unique_ptr<Chain> chain() const {
+  std::unique_ptr<TestChain> chain() const {
     Target target = subject_.target(problem_);
     Rng rng = subject_.rng("twins");
     const Point start = finite_draw(target, rng);
-    return std::make_unique<Chain>(subject_, target, start, plan_.warmup, rng);
+    return std::make_unique<TestChain>(subject_, target, start, plan_.warmup, rng);
   }
 
   /// Calls `visit` after each iteration of warm-up and of as many draws, until it returns false.
   /// Returns the number of iterations.
-  std::size_t walk(const std::function<bool(Chain&, std::size_t)>& visit) const {
-    const std::unique_ptr<Chain> walker = chain();
+  std::size_t walk(const std::function<bool(TestChain&, std::size_t)>& visit) const {
+    const std::unique_ptr<TestChain> walker = chain();
     std::size_t iteration = 0;
     for (std::size_t draws = 0; draws < plan_.warmup;) {
       if (walker->warm()) ++draws;
@@ -45,7 +45,7 @@ class Twins {
 };
 
 /// All that a run stores of the chain's present state.
-std::vector<double> stored(const Chain& chain) {
+std::vector<double> stored(const TestChain& chain) {
   std::vector<double> values(chain.sampler().statistic_names().size());
   chain.sampler().statistics(values);
   values.insert(values.end(), chain.point().position.begin(), chain.point().position.end());
@@ -55,7 +55,7 @@ std::vector<double> stored(const Chain& chain) {
 
 std::vector<std::vector<double>> history(const Twins& twins) {
   std::vector<std::vector<double>> states;
-  twins.walk([&](Chain& chain, std::size_t) {
+  twins.walk([&](TestChain& chain, std::size_t) {
     states.push_back(stored(chain));
     return true;
   });
@@ -76,7 +76,7 @@ Finding save_and_restore(const Twins& twins) {
   const auto expected = history(twins);
   const std::size_t spacing = (expected.size() / 12) | 1U;
   // A second chain is rebuilt from its saved state again and again, and must keep up.
-  std::unique_ptr<Chain> chain = twins.chain();
+  std::unique_ptr<TestChain> chain = twins.chain();
   std::size_t restores = 0;
   for (std::size_t iteration = 0; iteration < expected.size(); ++iteration) {
     const bool was_warm = chain->warm();
@@ -98,7 +98,7 @@ Finding save_and_restore(const Twins& twins) {
 
 Finding evaluated_points(const Twins& twins) {
   double worst = 0;
-  twins.walk([&](Chain& chain, std::size_t) {
+  twins.walk([&](TestChain& chain, std::size_t) {
     const Point& left = chain.point();
     Target target = chain.target();
     Point fresh = left;
@@ -115,7 +115,7 @@ Finding evaluated_points(const Twins& twins) {
 Finding finite_points(const Twins& twins) {
   bool finite = true;
   std::uint64_t met = 0;
-  const std::size_t iterations = twins.walk([&](Chain& chain, std::size_t) {
+  const std::size_t iterations = twins.walk([&](TestChain& chain, std::size_t) {
     Target target = chain.target();
     met = target.counts().non_finite;
     Point fresh = chain.point();
@@ -143,7 +143,7 @@ Finding known_moments(const Subject& subject, const Value& problem) {
       for (std::size_t i = 0; i < start.size(); ++i) {
         start[i] = layout.known_mean[i] + (std::sqrt(layout.known_variance[i]) * rng.normal());
       }
-      Chain chain(subject, target, target.point_at(start), plan.warmup, rng);
+      TestChain chain(subject, target, target.point_at(start), plan.warmup, rng);
       chain.warm_up();
       const std::vector<Point> points = chain.draw(plan.steps, 1000);
       for (std::size_t i = 0; i < start.size(); ++i) {

@@ -94,7 +94,9 @@ LogMass average_chains(std::span<const LogMass> chains) {
 }
 
 bool exceeds(LogMass a, LogMass b) {
-  return a.value - b.value > 0.1 + (4 * std::hypot(a.error, b.error));
+  constexpr double errors = 4;    // since errors from a handful of repeats are themselves unsure
+  constexpr double trifle = 0.1;  // nats, which decide nothing
+  return a.value - b.value > trifle + (errors * std::hypot(a.error, b.error));
 }
 
 Estimate judged(LogMass evidence, std::vector<std::string> faults, const std::string& scope,

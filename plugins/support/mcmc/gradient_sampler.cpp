@@ -54,7 +54,7 @@ void append(Matrix& matrix, const std::vector<double>& row) {
 
 }  // namespace
 
-double Phase::energy() const {
+double PhasePoint::energy() const {
   const double value = dot(momentum, momentum) / 2 - point.log_density;
   return std::isfinite(value) ? value : std::numeric_limits<double>::infinity();
 }
@@ -90,23 +90,23 @@ GradientSampler::GradientSampler(const std::string& name, const Options& options
   }
 }
 
-void GradientSampler::launch(Point& point, Phase& phase, Rng& rng) {
+void GradientSampler::draw_momentum(Point& point, PhasePoint& phase, Rng& rng) {
   if (point.gradient.empty()) target_.evaluate_with_gradient(point);
   set_metric(point, metric_);
   phase.point = point;
   phase.momentum.resize(point.position.size());
   rng.normals(phase.momentum);
   phase.force.assign(point.position.size(), 0.0);
-  if (std::isfinite(point.log_density)) metric_.pull(point.gradient, phase.force);
+  if (std::isfinite(point.log_density)) metric_.transform_gradient(point.gradient, phase.force);
 }
 
-void GradientSampler::leapfrog(Phase& phase, double step_size) {
+void GradientSampler::leapfrog(PhasePoint& phase, double step_size) {
   const auto kick = [&](double time) { add_scaled(time, phase.force, phase.momentum); };
   support::leapfrog(1, step_size, kick, [&](double time) {
     metric_.move(time, phase.momentum, phase.point.position);
     target_.evaluate_with_gradient(phase.point);
     if (!std::isfinite(phase.point.log_density)) return false;
-    metric_.pull(phase.point.gradient, phase.force);
+    metric_.transform_gradient(phase.point.gradient, phase.force);
     return true;
   });
 }
@@ -114,10 +114,10 @@ void GradientSampler::leapfrog(Phase& phase, double step_size) {
 // Doubles or halves the step until one leapfrog step's acceptance crosses one half.
 void GradientSampler::restart_step_size(Point& point, Rng& rng) {
   if (!tunes_step_size_) return;
-  Phase origin;
-  launch(point, origin, rng);
+  PhasePoint origin;
+  draw_momentum(point, origin, rng);
   const auto acceptable = [&](double step_size) {
-    Phase phase = origin;
+    PhasePoint phase = origin;
     leapfrog(phase, step_size);
     return origin.energy() - phase.energy() > std::log(0.5);
   };

@@ -129,7 +129,7 @@ void Metric::move(double factor, std::span<const double> momentum, std::span<dou
   for (size_t i = 0; i < scales_.size(); ++i) position[i] += factor * scales_[i] * velocity_[i];
 }
 
-void Metric::pull(std::span<const double> gradient, std::span<double> force) {
+void Metric::transform_gradient(std::span<const double> gradient, std::span<double> force) {
   for (size_t i = 0; i < scales_.size(); ++i) force[i] = scales_[i] * gradient[i];
   stretch(force);
 }

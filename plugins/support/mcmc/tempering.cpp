@@ -22,7 +22,7 @@ TemperedSampler::TemperedSampler(const std::string& method, const Options& optio
   }
   integrated_.set_integrated(true);
   for (std::size_t g = 0; g < target.groups().size(); ++g) {
-    if (!target.groups()[g].variance.fixed()) stretchable_.push_back(g);
+    if (!target.groups()[g].variance.fixed()) scalable_groups_.push_back(g);
   }
 }
 
@@ -37,17 +37,18 @@ double TemperedSampler::log_likelihood(const Point& point, double beta) const {
 }
 
 void TemperedSampler::start(Point& point, std::size_t warmup, Rng& rng) {
-  receive(point, rng);
+  draw_variances(point, rng);
   driver_.start(point, warmup, rng);
 }
 
 Transition TemperedSampler::move(Point& point, Rng& rng) {
-  if (!stretchable_.empty()) stretch(point, rng);
+  if (!scalable_groups_.empty()) rescale_group(point, rng);
   return driver_.iterate(point, rng);
 }
 
-void TemperedSampler::stretch(Point& point, Rng& rng) {
-  const auto& members = integrated_.groups()[stretchable_[rng.below(stretchable_.size())]].members;
+void TemperedSampler::rescale_group(Point& point, Rng& rng) {
+  const auto& members =
+      integrated_.groups()[scalable_groups_[rng.below(scalable_groups_.size())]].members;
   // Of the log of the factor: from what the posterior allows to what a vague prior spans.
   constexpr double least_scale = 0.05;
   constexpr double most_scale = 10;
@@ -61,7 +62,7 @@ void TemperedSampler::stretch(Point& point, Rng& rng) {
   if (rng.accept(candidate.log_density - point.log_density + log_jacobian)) {
     point = std::move(candidate);
   }
-  receive(point, rng);
+  draw_variances(point, rng);
 }
 
 }  // namespace bann::support

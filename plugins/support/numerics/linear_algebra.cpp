@@ -20,8 +20,6 @@ Eigen::Map<RowMajor> view(Matrix& a) {
   return {a.values.data(), static_cast<Eigen::Index>(a.rows), static_cast<Eigen::Index>(a.columns)};
 }
 
-kernels::Block whole(const Matrix& a) { return {a.values.data(), a.rows, a.columns, a.columns}; }
-
 /// Σ weights[i] · a(i, column + k) over rows [first, end), for each k below `width`.
 template <std::size_t Most>
 std::array<double, Most> combine(const Matrix& a, std::span<const double> weights,
@@ -47,22 +45,6 @@ Matrix Matrix::identity(std::size_t size) {
   return result;
 }
 
-double dot(std::span<const double> a, std::span<const double> b) {
-  return kernels::dot(a.data(), b.data(), a.size());
-}
-
-void add_scaled(double factor, std::span<const double> x, std::span<double> y) {
-  kernels::add_scaled(factor, x.data(), y.data(), x.size());
-}
-
-void multiply(const Matrix& a, std::span<const double> x, std::span<double> out) {
-  kernels::multiply(whole(a), x.data(), out.data());
-}
-
-void multiply_transposed(const Matrix& a, std::span<const double> x, std::span<double> out) {
-  kernels::combine(whole(a), x.data(), out.data());
-}
-
 Matrix product(const Matrix& a, const Matrix& b) {
   Matrix result(a.rows, b.columns);
   for (std::size_t i = 0; i < a.rows; ++i) multiply_transposed(b, a.row(i), result.row(i));
@@ -75,14 +57,8 @@ Matrix transposed(const Matrix& a) {
   return result;
 }
 
-void add_gram(double factor, const Matrix& a, Matrix& out) {
-  kernels::add_gram(factor, whole(a), out.values.data(), out.columns);
-}
-
-void add_outer(double factor, std::span<const double> x, Matrix& out) {
-  kernels::add_outer(factor, x.data(), x.size(), false, out.values.data(), out.columns);
-}
-
+// Eigen is compiled for one instruction set only. With 70 rows, its factorisation takes over twice
+// as long as this one on AVX2, and its products and solves 1.2 to 2 times as long.
 bool Cholesky::factor(const Matrix& a) {
   const std::size_t n = a.rows;
   Matrix lower(n, n);
@@ -173,8 +149,7 @@ void RunningCovariance::add(std::span<const double> x) {
   const auto count = static_cast<double>(++count_);
   for (std::size_t i = 0; i < mean_.size(); ++i) difference_[i] = x[i] - mean_[i];
   add_scaled(1 / count, difference_, mean_);
-  kernels::add_outer((count - 1) / count, difference_.data(), mean_.size(), true,
-                     squares_.values.data(), squares_.columns);
+  kernels::add_lower_outer((count - 1) / count, difference_, squares_);
 }
 
 Matrix RunningCovariance::covariance() const {

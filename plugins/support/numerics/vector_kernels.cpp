@@ -1,4 +1,5 @@
-// Highway compiles this file once for each instruction set.
+// The products of linear_algebra.hpp. Highway compiles this file once for each instruction set.
+// Nothing need be aligned or padded, and results do not depend on alignment.
 #include "vector_kernels.hpp"
 
 #include <algorithm>
@@ -104,7 +105,7 @@ double dot(const double* a, const double* b, size_t size) {
   return total(hn::Add(hn::Add(sum[0], sum[1]), hn::Add(sum[2], sum[3])));
 }
 
-HWY_INLINE void scale_into(double factor, const double* x, double* y, size_t size) {
+HWY_INLINE void add_scaled(double factor, const double* x, double* y, size_t size) {
   const Vector scale = hn::Set(tag, factor);
   size_t k = 0;
   for (; k + lanes <= size; k += lanes) {
@@ -115,15 +116,11 @@ HWY_INLINE void scale_into(double factor, const double* x, double* y, size_t siz
   }
 }
 
-void add_scaled(double factor, const double* x, double* y, size_t size) {
-  scale_into(factor, x, y, size);
-}
-
 void add_outer(double factor, const double* x, size_t size, bool lower_only, double* out,
-               std::size_t stride) {
+               size_t stride) {
   for (size_t i = 0; i < size; ++i) {
     const size_t length = lower_only ? std::min(size, (i / lanes + 1) * lanes) : size;
-    scale_into(factor * x[i], x, out + i * stride, length);
+    add_scaled(factor * x[i], x, out + i * stride, length);
   }
 }
 
@@ -135,7 +132,7 @@ void multiply(const Block& a, const double* x, double* out) {
   }
 }
 
-void add_gram(double factor, const Block& a, double* out, std::size_t stride) {
+void add_gram(double factor, const Block& a, double* out, size_t stride) {
   constexpr size_t side = HWY_MAX_BYTES == 64 ? 4 : 3;
   constexpr size_t most_columns = 512;  // so that rows stay in the cache
   for (size_t first = 0; first < a.columns; first += most_columns) {
@@ -197,7 +194,8 @@ void combine(const Block& a, const double* x, double* out) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace bann::support::kernels {
+namespace bann::support {
+namespace kernels {
 
 HWY_EXPORT(dot);
 HWY_EXPORT(add_scaled);
@@ -206,30 +204,44 @@ HWY_EXPORT(combine);
 HWY_EXPORT(add_gram);
 HWY_EXPORT(add_outer);
 
-double dot(const double* a, const double* b, std::size_t size) {
-  return HWY_DYNAMIC_DISPATCH(dot)(a, b, size);
-}
-
-void add_scaled(double factor, const double* x, double* y, std::size_t size) {
-  HWY_DYNAMIC_DISPATCH(add_scaled)(factor, x, y, size);
-}
-
-void multiply(const Block& a, const double* x, double* out) {
-  HWY_DYNAMIC_DISPATCH(multiply)(a, x, out);
-}
-
 void combine(const Block& a, const double* x, double* out) {
   HWY_DYNAMIC_DISPATCH(combine)(a, x, out);
 }
 
-void add_gram(double factor, const Block& a, double* out, std::size_t stride) {
-  HWY_DYNAMIC_DISPATCH(add_gram)(factor, a, out, stride);
+void add_lower_outer(double factor, std::span<const double> x, Matrix& out) {
+  HWY_DYNAMIC_DISPATCH(add_outer)(factor, x.data(), x.size(), true, out.values.data(), out.columns);
 }
 
-void add_outer(double factor, const double* x, std::size_t size, bool lower_only, double* out,
-               std::size_t stride) {
-  HWY_DYNAMIC_DISPATCH(add_outer)(factor, x, size, lower_only, out, stride);
+static Block whole(const Matrix& a) { return {a.values.data(), a.rows, a.columns, a.columns}; }
+
+}  // namespace kernels
+
+using namespace kernels;
+
+double dot(std::span<const double> a, std::span<const double> b) {
+  return HWY_DYNAMIC_DISPATCH(dot)(a.data(), b.data(), a.size());
 }
 
-}  // namespace bann::support::kernels
+void add_scaled(double factor, std::span<const double> x, std::span<double> y) {
+  HWY_DYNAMIC_DISPATCH(add_scaled)(factor, x.data(), y.data(), x.size());
+}
+
+void multiply(const Matrix& a, std::span<const double> x, std::span<double> out) {
+  HWY_DYNAMIC_DISPATCH(multiply)(whole(a), x.data(), out.data());
+}
+
+void multiply_transposed(const Matrix& a, std::span<const double> x, std::span<double> out) {
+  combine(whole(a), x.data(), out.data());
+}
+
+void add_gram(double factor, const Matrix& a, Matrix& out) {
+  HWY_DYNAMIC_DISPATCH(add_gram)(factor, whole(a), out.values.data(), out.columns);
+}
+
+void add_outer(double factor, std::span<const double> x, Matrix& out) {
+  HWY_DYNAMIC_DISPATCH(add_outer)(factor, x.data(), x.size(), false, out.values.data(),
+                                  out.columns);
+}
+
+}  // namespace bann::support
 #endif

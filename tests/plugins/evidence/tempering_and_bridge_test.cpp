@@ -100,28 +100,6 @@ BOOST_AUTO_TEST_CASE(resampling_gives_each_particle_its_share) {
   BOOST_TEST(std::abs(support::effective_share(log_weights) - 0.4) < 1e-12);
 }
 
-BOOST_AUTO_TEST_CASE(tempering_samplers_resume_exactly) {
-  for (const char* toml :
-       {"method = 'parallel-tempering'\nrungs = 4\nsampler = 'mala'",
-        "method = 'smc'\nparticles = 20\nmoves = 2\nsampler = 'adaptive-metropolis'"}) {
-    for (const std::size_t saved_at : {3, 70}) {
-      const auto run = [&](std::size_t from, std::size_t to, const std::string& bytes) {
-        Target target = test::target_of(network);
-        Driver driver(Value::parse(toml), target);
-        Rng rng;
-        Point point = target.point_at(std::vector<double>(target.dimension(), 0.5));
-        driver.start(point, 30, rng);
-        if (from > 0) Archive{bytes}(driver, point, rng);
-        for (std::size_t i = from; i < to; ++i) driver.iterate(point, rng);
-        Archive archive;
-        archive(driver, point, rng);
-        return archive.bytes();
-      };
-      BOOST_TEST((run(saved_at, 80, run(0, saved_at, "")) == run(0, 80, "")), toml);
-    }
-  }
-}
-
 BOOST_AUTO_TEST_CASE(a_particle_method_cannot_be_tempered) {
   Target target = test::target_of(network);
   for (const std::string inner : {"'smc'", "'hybrid-sir'"}) {

@@ -5,6 +5,7 @@
 
 #include "bann/error.hpp"
 #include "bann/initialiser.hpp"
+#include "bann/support/curvature.hpp"
 #include "helpers.hpp"
 
 namespace {
@@ -65,6 +66,20 @@ BOOST_AUTO_TEST_CASE(a_line_is_fitted_as_the_normal_equations_fit_it) {
     BOOST_TEST(std::abs(start.fit[0] - slope) < 1e-6);
     BOOST_TEST(std::abs(start.fit[1] - (sy - slope * sx) / 500) < 1e-6);
   }
+}
+
+BOOST_AUTO_TEST_CASE(the_gauss_newton_matrix_of_a_line_sums_every_block_of_rows) {
+  const Rows rows = curve(1000, wave, 0);
+  Target target = target_for(Dataset::of(rows), "'linear'");
+  const std::vector<double> line{1, 2};
+  double squares = 0;
+  double weighted = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    squares += std::pow(rows.input(0)[i], 2);
+    weighted += rows.input(0)[i] * std::pow(rows.target()[i], 2);
+  }
+  BOOST_CHECK_CLOSE(support::gauss_newton(target, line, rows, rows.target())(0, 1), weighted, 1e-9);
+  BOOST_CHECK_CLOSE(support::gauss_newton_diagonal(target, line, rows)[0], squares, 1e-9);
 }
 
 BOOST_AUTO_TEST_CASE(both_solvers_find_a_network_that_made_the_data) {

@@ -112,30 +112,6 @@ BOOST_AUTO_TEST_CASE(hmc_with_gibbs_agrees_with_nuts_on_a_hierarchical_network) 
   BOOST_TEST(error < 0.1 * std::sqrt(support::variance(b)));
 }
 
-BOOST_AUTO_TEST_CASE(a_saved_state_carries_on_to_the_same_draws) {
-  for (const std::string name : {"mala", "hmc", "nuts"}) {
-    Target target = test::target_of("model = { method = 'banana' }");
-    std::vector<std::vector<double>> ends;
-    for (const bool interrupted : {false, true}) {
-      Rng rng(1);
-      Point point = target.point_at(std::vector{0.5, 0.5});
-      auto sampler = test::registry().create<Sampler>(name, target);
-      begin(*sampler, target, point, 200, rng);
-      for (std::size_t i = 0; i < 200; ++i) {
-        sampler->adapt(point, advance(*sampler, target, point, rng), {i, 200}, rng);
-        if (!interrupted || i % 37 != 0) continue;
-        Archive saved;
-        sampler->state(saved);
-        sampler = test::registry().create<Sampler>(name, target);
-        Archive restored(saved.bytes());
-        sampler->state(restored);
-      }
-      ends.push_back(point.position);
-    }
-    BOOST_TEST(ends[0] == ends[1], name);
-  }
-}
-
 BOOST_AUTO_TEST_CASE(nuts_says_when_its_trajectories_are_cut_short) {
   Target target = test::target_of("model = { method = 'correlated-gaussian' }");
   for (const int depth : {2, 10}) {

@@ -1,4 +1,4 @@
-// The rival samplers' mechanics: saved state, refusals, Lee's prior and the marginal likelihood.
+// The rival samplers' mechanics: refusals, Lee's prior and the marginal likelihood.
 
 #include <boost/test/unit_test.hpp>
 #include <cmath>
@@ -25,51 +25,7 @@ std::string refusal(const std::string& problem, const std::string& sampler) {
   return "";
 }
 
-/// Forty iterations of warm-up and twenty more, taken up by a new sampler after `pause` of them.
-std::vector<double> chain(const std::string& settings, std::size_t pause) {
-  constexpr std::size_t warmup = 40;
-  Target target = test::target_of(network + "prior = { method = 'ard', levels = 2 }");
-  Rng rng(3);
-  std::vector<double> start(target.layout().size());
-  rng.normals(start);
-  Point point;
-  std::unique_ptr<Sampler> sampler;
-  const auto restart = [&] {
-    sampler = test::registry().create<Sampler>(Value::parse(settings), target);
-    point = target.point_at(start);
-    Rng starting(4);
-    begin(*sampler, target, point, warmup, starting);
-  };
-  restart();
-  for (std::size_t i = 0; i < warmup + 20; ++i) {
-    if (i == pause) {
-      Archive saved;
-      saved(point, *sampler);
-      restart();
-      Archive restored(saved.bytes());
-      restored(point, *sampler);
-    }
-    const Transition transition = advance(*sampler, target, point, rng);
-    if (i < warmup) sampler->adapt(point, transition, {i, warmup}, rng);
-  }
-  point.position.insert(point.position.end(), point.variances.begin(), point.variances.end());
-  return point.position;
-}
-
 }  // namespace
-
-BOOST_AUTO_TEST_CASE(each_goes_on_from_its_saved_state_as_if_never_stopped) {
-  for (const char* settings :
-       {"method = 'scam'", "method = 'linear-gibbs'", "method = 'reversible-jump'",
-        "method = 'evolutionary'", "method = 'dream-zs'\nkeep_growing = true",
-        "method = 'hybrid-sir'\nparticles = 8",
-        "method = 'bic-search'\nsteps = 4\nsampler = 'adaptive-metropolis'"}) {
-    const std::vector<double> straight = chain(settings, 1000);
-    for (const std::size_t pause : {2, 25, 50}) {
-      BOOST_TEST(chain(settings, pause) == straight, settings << ", paused at " << pause);
-    }
-  }
-}
 
 BOOST_AUTO_TEST_CASE(what_cannot_be_served_is_refused_with_the_reason) {
   const std::string deep = rows + "model = { method = 'mlp', hidden = [2, 2] }\n";

@@ -35,8 +35,7 @@ LogMass jackknife(std::size_t batches, std::size_t runs,
                   const std::function<double(std::size_t, std::size_t)>& without);
 /// The mean of chains' own estimates. Its error is what theirs imply, or their spread if larger.
 LogMass average_chains(std::span<const LogMass> chains);
-/// Whether `a` is above `b` by more than chance explains. Errors from a handful of repeats are
-/// themselves uncertain, hence four of them; and a tenth of a nat decides nothing.
+/// Whether `a` is above `b` by more than chance explains.
 bool exceeds(LogMass a, LogMass b);
 
 /// An estimate that is reliable if it has no faults, and a value with an error of at most

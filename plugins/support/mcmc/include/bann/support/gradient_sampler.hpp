@@ -17,7 +17,7 @@
 namespace bann::support {
 
 /// A point with a momentum, which is standard normal: the metric maps it to a move.
-struct Phase {
+struct PhasePoint {
   Point point;
   std::vector<double> momentum;
   std::vector<double> force;
@@ -30,7 +30,6 @@ class GradientSampler : public Sampler {
  public:
   /// The options that the constructor reads, with these defaults.
   static std::vector<Option> options(double target_acceptance, const std::string& variances);
-  static constexpr double divergence = support::divergence;
 
   void start(Point& point, std::size_t warmup, Rng& rng) override;
   void adapt(Point& point, Transition last, Warmup warmup, Rng& rng) override;
@@ -43,9 +42,10 @@ class GradientSampler : public Sampler {
   GradientSampler(const std::string& name, const Options& options, Target& target);
 
   /// Puts `phase` at the point, with a fresh momentum.
-  void launch(Point& point, Phase& phase, Rng& rng);
-  void leapfrog(Phase& phase, double step_size);
-  /// Called by launch(), for a sampler that makes its own metric. It must not use the position.
+  void draw_momentum(Point& point, PhasePoint& phase, Rng& rng);
+  void leapfrog(PhasePoint& phase, double step_size);
+  /// Called by draw_momentum(), for a sampler that makes its own metric. It must not use the
+  /// position.
   virtual void set_metric(const Point& /*point*/, Metric& /*metric*/) {}
   void stop_learning_metric() { learns_metric_ = false; }
 

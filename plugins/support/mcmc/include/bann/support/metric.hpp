@@ -29,7 +29,7 @@ class Metric {
   /// position += factor · A momentum
   void move(double factor, std::span<const double> momentum, std::span<double> position);
   /// force = Aᵀ gradient
-  void pull(std::span<const double> gradient, std::span<double> force);
+  void transform_gradient(std::span<const double> gradient, std::span<double> force);
 
   void state(Archive& archive) { archive(scales_, directions_, stretches_); }
 

@@ -27,8 +27,8 @@ class TemperedSampler {
 
   void start(Point& point, std::size_t warmup, Rng& rng);
   /// Makes a point from another β its own, by drawing the variances.
-  void receive(Point& point, Rng& rng) const { driver_.target().draw_variances(point, rng); }
-  /// Stretches one group of weights, then makes an iteration. Near the prior a group's scale
+  void draw_variances(Point& point, Rng& rng) const { driver_.target().draw_variances(point, rng); }
+  /// Rescales one group of weights, then makes an iteration. Near the prior a group's scale
   /// spans many decades, which no step of a fixed size could cross.
   Transition move(Point& point, Rng& rng);
   Sampler& sampler() { return driver_.sampler(); }
@@ -36,11 +36,11 @@ class TemperedSampler {
   void state(Archive& archive) { archive(driver_, integrated_); }
 
  private:
-  void stretch(Point& point, Rng& rng);
+  void rescale_group(Point& point, Rng& rng);
 
   Driver driver_;
   Target integrated_;
-  std::vector<std::size_t> stretchable_;
+  std::vector<std::size_t> scalable_groups_;
 };
 
 }  // namespace bann::support
