@@ -58,6 +58,7 @@ bool regular_in_days(const DataTable& table) {
 std::vector<double> offsets_by(std::span<const double> own, const DataTable& table,
                                std::span<const double> times) {
   std::vector<std::pair<double, double>> known;
+  known.reserve(own.size());
   for (std::size_t i = 0; i < own.size(); ++i) known.emplace_back(own[i], table.offsets[i]);
   std::ranges::sort(known);
   std::vector<double> offsets;

@@ -21,6 +21,7 @@ class NumberColumn {
   void add(std::string_view text, std::size_t line, const Settings& settings);
   bool shows(char decimal) const { return (decimal == '.' ? point_ : comma_).sure.line > 0; }
 
+  void reserve(std::size_t rows) { values_.reserve(rows); }
   void drop_last() { values_.pop_back(); }
   const std::vector<double>& values() const { return values_; }
   /// How often each of the first few words stands in it.

@@ -2,6 +2,7 @@
 #include "table.hpp"
 
 #include <numeric>
+#include <sstream>
 #include <utility>
 
 #include "times.hpp"
@@ -38,6 +39,13 @@ Label label_of(const Record& record) {
   return words.size() == 1 && among(words[0], statistics) ? Label::statistic : Label::other;
 }
 
+std::vector<std::string> lines_of(std::string text) {
+  std::istringstream stream(std::move(text));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
 class TableReader {
  public:
   TableReader(Text text, const Settings& settings)
@@ -50,6 +58,10 @@ class TableReader {
         table_{.source = settings.source, .warnings = layout_.warnings} {}
 
   DataTable read() && {
+    // Columns that grow leave holes in memory. A row has at least a byte for each cell.
+    const std::size_t rows = std::min<std::size_t>(std::ranges::count(text_.utf8, '\n') + 1,
+                                                   text_.utf8.size() / columns_.size());
+    for (NumberColumn& column : columns_) column.reserve(rows);
     Records records(text_.utf8, settings_, layout_.delimiter);
     for (Record record; records.next(record);) {
       if (record.line >= layout_.first_line) sort(record);
@@ -61,9 +73,9 @@ class TableReader {
       if (footer_.count > 0) refuse(*std::ranges::find(held_, footer_.line, &Record::line));
       settings_.fail(layout_.first_line, "there are no rows from here on; check `first_line`");
     }
-    text_.utf8 = std::string();  // A large table is never held three times over.
+    std::string().swap(text_.utf8);  // Frees it: a large table is never held three times over.
     drop_unlabelled_totals();
-    if (time_.dated()) read_times(std::exchange(stamps_, {}), time_, layout_, settings_, table_);
+    if (time_.dated()) read_times(lines_of(std::move(stamps_)), time_, layout_, settings_, table_);
     table_.ordered = time_.elapsed;
     finish_columns();
     screen_columns(layout_, settings_, table_);
@@ -94,7 +106,7 @@ class TableReader {
   /// Only below the last row may a line be something else, so such a line is held until then.
   void take_or_hold(const Record& record) {
     const bool full = record.cells.size() >= profile_.needed;
-    std::string stamp = time_.dated() ? time_.stamp(record) : "";
+    const std::string stamp = time_.dated() ? time_.stamp(record) : "";
     if (time_.dated() ? !may_be_date(stamp, full)
                       : is_prose(record) || label_of(record) != Label::other) {
       if (full && is_digit(time_.written(record)[0])) refuse(record);
@@ -107,7 +119,7 @@ class TableReader {
       take(earlier);
     }
     take(record);
-    if (time_.dated()) stamps_.push_back(std::move(stamp));
+    if (time_.dated()) stamps_ += stamp + '\n';
   }
 
   /// A full row that begins with a digit is trusted, since its stamp is read in earnest later.
@@ -289,7 +301,7 @@ class TableReader {
   const Profile& profile_;
   TimeColumns time_;
   std::vector<NumberColumn> columns_;
-  std::vector<std::string> stamps_;
+  std::string stamps_;        ///< a line for each row, which takes a third of the room of a list
   std::vector<Record> held_;  ///< lines that are a footer unless a row follows
   DataTable table_;
   char decimal_ = 0;

@@ -31,16 +31,17 @@ std::optional<Zone> Zone::named(std::string_view text) {
   }
   if (among(lower_case(text), " z ut utc gmt ")) return Zone(nullptr, 0);
   if (among(lower_case(text.substr(0, 3)), " utc gmt ")) text = trimmed(text.substr(3));
+  if (!text.starts_with('+') && !text.starts_with('-')) return {};
+  constexpr std::chrono::hours farthest(14);  // Kiribati
+  const int sign = text.starts_with('-') ? -1 : 1;
   for (const char* format : {"%z", "%Ez"}) {
-    std::istringstream stream{std::string(text)};
+    // The library overflows on a minus that no digits follow.
+    std::istringstream stream('+' + std::string(text.substr(1)));
     date::fields<std::chrono::seconds> unused;
     std::chrono::minutes offset{};
     date::from_stream(stream, format, unused, static_cast<std::string*>(nullptr), &offset);
-    const bool read =
-        !stream.fail() && stream.peek() == EOF && (text.starts_with('+') || text.starts_with('-'));
-    constexpr std::chrono::hours farthest(14);  // Kiribati
-    if (read && abs(offset) <= farthest)
-      return Zone(nullptr, static_cast<int>(std::chrono::seconds(offset).count()));
+    if (!stream.fail() && stream.peek() == EOF && offset <= farthest)
+      return Zone(nullptr, sign * static_cast<int>(std::chrono::seconds(offset).count()));
   }
   return {};
 }
