@@ -6,6 +6,7 @@
 
 #include "bann/text.hpp"
 #include "helpers.hpp"
+#include "skips.hpp"
 
 using namespace bann;
 using boost::test_tools::tolerance;
@@ -59,10 +60,6 @@ struct Work : test::Folder {
     }
   }
 };
-
-boost::test_tools::assertion_result has_cases(boost::unit_test::test_unit_id /*test*/) {
-  return !test::shared_path("cases/real").empty();
-}
 
 }  // namespace
 
@@ -192,7 +189,7 @@ BOOST_FIXTURE_TEST_CASE(gr4j_runs_through_a_missing_flow_and_names_a_missing_day
 }
 
 BOOST_FIXTURE_TEST_CASE(verde_floods_are_forecast_within_reason, Work,
-                        *boost::unit_test::precondition(has_cases)) {
+                        *test::needs_shared("cases/real")) {
   succeed({"run", test::shared_path("cases/real/verde.toml"), "--out", "verde", "--threads", "1"});
   BOOST_TEST(number(scores("verde"), "rmse") < 1.25 * number(scores("verde", "linear"), "rmse"));
   constexpr double record = 63'400;

@@ -14,6 +14,7 @@
 #include "bann/text.hpp"
 #include "helpers.hpp"
 #include "results.hpp"
+#include "skips.hpp"
 #include "store/record.hpp"
 
 using namespace bann;
@@ -124,12 +125,9 @@ BOOST_AUTO_TEST_CASE(a_killed_study_resumes_to_the_same_bytes) {
   for (const auto& [stage, count] : stages) BOOST_TEST_MESSAGE(count << " killed in " << stage);
 }
 
-BOOST_AUTO_TEST_CASE(three_ranks_equal_one_process_even_if_one_is_killed) {
+BOOST_AUTO_TEST_CASE(three_ranks_equal_one_process_even_if_one_is_killed,
+                     *test::needs_file(test::build_path("bin/bann-mpi"))) {
   const std::string program = test::build_path("bin/bann-mpi");
-  if (!std::filesystem::exists(program)) {
-    BOOST_TEST_MESSAGE("skipped: bann was built without MPI");
-    return;
-  }
   const test::Folder folder;
   const std::string file = folder.write("study.toml", study);
   BOOST_REQUIRE(test::execute(command(file, folder / "one")).status == 0);

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <filesystem>
 #include <numbers>
 #include <stdexcept>
@@ -36,10 +35,7 @@ const Registry& registry() {
 }
 
 std::string shared_path(const std::string& relative) {
-  std::string path = source_path("../shared/" + relative);
-  if (fs::exists(path)) return path;
-  std::printf("skipped: %s is absent\n", path.c_str());
-  return "";
+  return source_path("../shared/" + relative);
 }
 
 Target target_of(const std::string& toml) {

@@ -14,8 +14,8 @@ const Registry& registry();
 
 std::string source_path(const std::string& relative);
 std::string build_path(const std::string& relative);
-/// A file under the folder `shared` beside the project. If it is absent, says that the test is
-/// skipped and returns an empty string.
+/// A file under the folder `shared` beside the project. A test that reads one is decorated with
+/// needs_shared(), from skips.hpp.
 std::string shared_path(const std::string& relative);
 
 /// The target of, or draws from, the first run of an experiment given as TOML.

@@ -10,6 +10,7 @@
 #include "bann/support/statistics.hpp"
 #include "bann/text.hpp"
 #include "helpers.hpp"
+#include "skips.hpp"
 
 using namespace bann;
 
@@ -57,10 +58,6 @@ std::string coverage_by_flow(const std::vector<Row>& rows) {
                      inside[1] / count[1], inside[2] / count[2], support::quantile(ratios, 0.5));
 }
 
-boost::test_tools::assertion_result has_data(boost::unit_test::test_unit_id /*test*/) {
-  return !test::shared_path("data").empty();
-}
-
 }  // namespace
 
 // First, since the peak memory is that of all children so far.
@@ -87,8 +84,7 @@ BOOST_FIXTURE_TEST_CASE(a_million_rows_load_in_under_three_times_their_size, Wor
   BOOST_TEST(megabytes < 3 * 160);
 }
 
-BOOST_FIXTURE_TEST_CASE(cotter_under_three_likelihoods, Work,
-                        *boost::unit_test::precondition(has_data)) {
+BOOST_FIXTURE_TEST_CASE(cotter_under_three_likelihoods, Work, *test::needs_shared("data")) {
   const std::string file = test::shared_path("data/cotter.csv");
   for (const std::string likelihood : {"gaussian", "heteroscedastic-ar1", "student-t"}) {
     succeed({"run", test::source_path("experiments/cotter.toml"), "--out", likelihood, "--threads",
@@ -115,7 +111,7 @@ BOOST_FIXTURE_TEST_CASE(cotter_under_three_likelihoods, Work,
 }
 
 BOOST_FIXTURE_TEST_CASE(every_file_goes_from_its_bytes_to_a_report, Work,
-                        *boost::unit_test::precondition(has_data)) {
+                        *test::needs_shared("data")) {
   const std::string folder = test::shared_path("data");
   const std::vector<std::vector<std::string>> cases{
       {"410730_Q", "cotter.csv"},

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "helpers.hpp"
+#include "skips.hpp"
 
 using namespace bann;
 
@@ -43,10 +44,6 @@ struct Tally {
   }
 };
 
-boost::test_tools::assertion_result has_data(boost::unit_test::test_unit_id /*test*/) {
-  return !test::shared_path("data").empty();
-}
-
 void forecast_each_next_year(const River& river) {
   const std::string file = test::shared_path("data/" + river.file);
   Tally tally;
@@ -79,14 +76,14 @@ void forecast_each_next_year(const River& river) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_CASE(cotter, *boost::unit_test::precondition(has_data)) {
+BOOST_AUTO_TEST_CASE(cotter, *test::needs_shared("data")) {
   forecast_each_next_year({"cotter.csv",
                            "target = '410730_Q'\ntransform = { 410730_Q = 'log' }\n"
                            "inputs = ['410730_P[t-0..2]', '410730_PET', '410730_Q[t-1..2]']",
                            1963, 2013, 4507.36});
 }
 
-BOOST_AUTO_TEST_CASE(verde, *boost::unit_test::precondition(has_data)) {
+BOOST_AUTO_TEST_CASE(verde, *test::needs_shared("data")) {
   forecast_each_next_year({"verde.rdb",
                            "target = '5707_00060_00003'\ntransform = { 5707_00060_00003 = 'log' }\n"
                            "inputs = ['5707_00060_00003[t-1..2]', '5707_00060_00003[t-5]', "
@@ -94,7 +91,7 @@ BOOST_AUTO_TEST_CASE(verde, *boost::unit_test::precondition(has_data)) {
                            1989, 2022, 63400});
 }
 
-BOOST_AUTO_TEST_CASE(fulda, *boost::unit_test::precondition(has_data)) {
+BOOST_AUTO_TEST_CASE(fulda, *test::needs_shared("data")) {
   forecast_each_next_year({"fulda_climate.csv",
                            "target = 'Q'\ntransform = { Q = 'log' }\n"
                            "inputs = ['Prec[t-0..2]', 'tmean', 'Q[t-1..2]']",
