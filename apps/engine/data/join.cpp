@@ -285,6 +285,7 @@ Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Val
   std::vector<Value> readings = trained["readings"].items();
   readings.resize(settings.size());
   std::vector<DataTable> tables;
+  tables.reserve(settings.size());
   for (std::size_t i = 0; i < settings.size(); ++i)
     tables.push_back(read(settings[i], readings[i]));
   const std::size_t own_rows = row_count(tables.front());
