@@ -13,6 +13,7 @@
 
 #include "bann/diagnostic.hpp"
 #include "bann/plugin.hpp"
+#include "bann/row_selection.hpp"
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/statistics.hpp"
 
@@ -43,17 +44,12 @@ support::Matrix watched_draws(const Run& run, std::size_t most) {
     }
     return draws;
   }
-  const std::vector<std::size_t> chosen = watched_rows(run, most);
-  const Rows& all = run.target.data().all;
-  const Rows rows = layout.sequential ? all : all.select(chosen);
-  support::Matrix draws(chosen.size(), total);
-  std::vector<double> outputs(rows.size());
+  RowSelection watched(run.target.model(), run.target.data().all, watched_rows(run, most));
+  support::Matrix draws(layout.outputs * watched.rows().size(), total);
   for (std::size_t s = 0; s < total; ++s) {
     check_interrupt();
-    run.target.model().predict(run.target.model_parameters(run.positions[s]), rows, outputs);
-    for (std::size_t i = 0; i < chosen.size(); ++i) {
-      draws(i, s) = outputs[layout.sequential ? chosen[i] : i];
-    }
+    const auto outputs = watched.predict(run.target.model_parameters(run.positions[s]));
+    for (std::size_t i = 0; i < draws.rows; ++i) draws(i, s) = outputs[i];
   }
   return draws;
 }

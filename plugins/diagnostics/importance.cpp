@@ -12,6 +12,7 @@
 #include "bann/diagnostic.hpp"
 #include "bann/information.hpp"
 #include "bann/plugin.hpp"
+#include "bann/row_selection.hpp"
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/statistics.hpp"
 
@@ -61,29 +62,32 @@ std::vector<Measure> weight_measures(const Run& run, std::size_t inputs) {
           {"garson", std::move(garson)}};
 }
 
-/// By differences, so that it serves any model whose rows stand alone.
+/// By differences, so that it serves any model whose rows stand alone. Of the first output.
 Measure derivative_measure(const Run& run, std::size_t most_draws, std::size_t most_rows) {
   const Rows& train = run.target.rows();
   const std::vector<std::size_t> chosen = evenly_spaced(train.size(), most_rows);
   const std::vector<std::size_t> draws = evenly_spaced(run.positions.total(), most_draws);
-  Rows rows = train.select(chosen);
   Model& model = run.target.model();
   const auto parameters = [&](std::size_t s) {
     return run.target.model_parameters(run.positions[draws[s]]);
   };
-  Matrix outputs(draws.size(), rows.size());
-  for (std::size_t s = 0; s < draws.size(); ++s) model.predict(parameters(s), rows, outputs.row(s));
+  RowSelection unmoved(model, train, chosen);
+  Matrix outputs(draws.size(), chosen.size());
+  for (std::size_t s = 0; s < draws.size(); ++s) {
+    std::ranges::copy(unmoved.locations(parameters(s)), outputs.row(s).begin());
+  }
 
-  Matrix slopes(draws.size(), rows.inputs());
-  std::vector<double> change(rows.size());
-  for (std::size_t i = 0; i < rows.inputs(); ++i) {
-    rows = train.select(chosen);
+  Matrix slopes(draws.size(), train.inputs());
+  std::vector<double> moved(model.layout().outputs * chosen.size());
+  const std::span<double> change = std::span(moved).first(chosen.size());
+  for (std::size_t i = 0; i < train.inputs(); ++i) {
+    Rows rows = train.select(chosen);
     const double deviation = std::sqrt(support::variance(rows.input(i)));
     const double step = 1e-6 * (deviation > 0 ? deviation : 1);
     for (double& x : rows.edit_input(i)) x += step;
     for (std::size_t s = 0; s < draws.size(); ++s) {
       check_interrupt();
-      model.predict(parameters(s), rows, change);
+      model.predict(parameters(s), rows, moved);
       support::add_scaled(-1, outputs.row(s), change);
       slopes(s, i) = std::sqrt(support::dot(change, change) / rows.size()) / step;
     }
@@ -129,9 +133,8 @@ class Importance final : public Diagnostic {
         yardstick_(options.flag("yardstick")) {}
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
-    const Layout& layout = run.target.layout();
     const std::vector<std::string>& names = run.target.data().input_names;
-    if (!layout.has_outputs || layout.sequential || names.empty()) return {};
+    if (names.empty()) return {};
     std::vector<Measure> measures = weight_measures(run, names.size());
     measures.push_back(derivative_measure(run, draws_, rows_));
 
@@ -185,10 +188,12 @@ BANN_PLUGIN(registry) {
            "and Garson's measure need one hidden layer. Partial derivatives serve any model "
            "without memory, and are on the model's scale. The yardstick is each input's share of "
            "partial mutual information (Sharma 2000), from the data alone.",
-       .options = {
-           Option::integer("draws", 400, "most draws for the partial derivatives").at_least(1),
-           Option::integer("rows", 2000, "most training rows for the partial derivatives")
-               .at_least(2),
-           Option::flag("yardstick", true, "add the shares of partial mutual information"),
-       }});
+       .options =
+           {
+               Option::integer("draws", 400, "most draws for the partial derivatives").at_least(1),
+               Option::integer("rows", 2000, "most training rows for the partial derivatives")
+                   .at_least(2),
+               Option::flag("yardstick", true, "add the shares of partial mutual information"),
+           },
+       .needs = {bann::Need::outputs, bann::Need::independent_rows}});
 }

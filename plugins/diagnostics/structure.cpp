@@ -330,5 +330,6 @@ BANN_PLUGIN(registry) {
           "against the most probable size. It is empty for a size never visited, and reliable if "
           "the draws arrive at that size 30 times and its error is under 0.3. No probability is "
           "given where persistent errors would double a gain in fit.",
+      .needs = {bann::Need::outputs},
   });
 }

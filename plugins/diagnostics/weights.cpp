@@ -134,6 +134,9 @@ class Weights final : public Diagnostic {
     }
     Findings findings;
     add_values(run, alone, table, findings);
+    for (std::size_t c = 0; c < run.constrained.names.size(); ++c) {
+      add_row(table, run, "constrained", run.constrained.names[c], run.constrained.column(c));
+    }
 
     std::vector<std::string> groups;
     for (const Group& group : layout.groups) {

@@ -41,12 +41,6 @@ Findings distribution(std::vector<double> values) {
 
 class Bic : public EvidenceEstimator {
  public:
-  Bic(const Options& /*options*/, const EvidenceContext& context) {
-    if (!context.target.layout().has_outputs) {
-      throw Refusal("bic counts rows of data; " + context.target.model_name() + " has none");
-    }
-  }
-
   Estimate estimate(const Run& run, Rng& /*rng*/) override {
     const Target& target = run.target;
     // The chapter does not count the noise's scale. Normal noise has it among the variances, and
@@ -82,5 +76,6 @@ BANN_PLUGIN(registry) {
           "standard error is that of the mean, and says nothing of the approximation's own error. "
           "bic.csv gives the range and the central 95% of each run's values.",
       .approximate = "−½BIC charges each parameter ½ ln N, even one that the data do not determine",
+      .needs = {bann::Need::outputs},
   });
 }

@@ -99,13 +99,6 @@ double approximate_from(Target& target, Point point) {
 
 class Laplace : public EvidenceEstimator {
  public:
-  Laplace(const Options& /*options*/, const EvidenceContext& context) {
-    if (!context.target.layout().has_curvature || !context.target.has_gradient()) {
-      throw Refusal("laplace needs the model's curvature; " + context.target.model_name() +
-                    " has none. Try bridge");
-    }
-  }
-
   Estimate estimate(const Run& run, Rng& /*rng*/) override {
     Target target = run.target;
     const std::vector<double> densities = run.statistics.column("lp");
@@ -142,5 +135,6 @@ BANN_PLUGIN(registry) {
           "It climbs from each chain's best draw and reports the highest value. The standard error "
           "is the spread of the chains' values, and says nothing of the approximation's own error.",
       .approximate = "it takes the posterior to be one normal mode and its symmetric copies",
+      .needs = {bann::Need::curvature, bann::Need::gradient, bann::Need::one_output},
   });
 }

@@ -49,14 +49,11 @@ class LevenbergMarquardt final : public support::MultiStart {
  public:
   LevenbergMarquardt(const Options& options, Target& target) : MultiStart(options, target) {
     const Layout& layout = target.layout();
-    const auto refuse = [&](const std::string& need) {
-      throw Refusal("levenberg-marquardt needs " + need + "; " + target.model_name() +
-                    " does not suit it: try the initialiser 'sce-ua' or 'prior'");
-    };
-    if (!layout.has_outputs || !layout.has_gradient) refuse("outputs and their gradient");
-    if (layout.sequential || !layout.lower.empty()) refuse("independent rows and no bounds");
     const std::string& solver = options.text("solver");
-    if (solver == "dense" && !layout.has_curvature) refuse("a Jacobian for its dense solver");
+    if (solver == "dense" && !layout.has_curvature) {
+      throw Refusal("the dense solver needs a Jacobian, and " + target.model_name() +
+                    " has none; set init.solver = \"l-bfgs\"");
+    }
     dense_ = solver == "dense" || (solver == "auto" && layout.has_curvature &&
                                    layout.size() <= most_parameters_for_a_matrix);
     if (options.has("first_start") && options.reals("first_start").size() != layout.size()) {
@@ -182,5 +179,7 @@ BANN_PLUGIN(registry) {
                 "or 0.1 for a network with under five rows a parameter and no early stopping")
                 .at_least(0),
             Option::text("solver", "auto", "dense is Levenberg-Marquardt proper")
-                .one_of({"auto", "dense", "l-bfgs"})})});
+                .one_of({"auto", "dense", "l-bfgs"})}),
+       .needs = {bann::Need::one_output, bann::Need::gradient, bann::Need::independent_rows,
+                 bann::Need::no_bounds}});
 }

@@ -25,12 +25,7 @@ using Complex = std::vector<Member>;  ///< best first
 class ShuffledComplexEvolution : public support::MultiStart {
  public:
   ShuffledComplexEvolution(const Options& options, Target& target)
-      : MultiStart(options, target), size_(target.layout().size()) {
-    if (!target.layout().has_outputs) {
-      throw Refusal("sce-ua fits a model's outputs, and " + target.model_name() +
-                    " has none: try the initialiser 'prior'");
-    }
-  }
+      : MultiStart(options, target), size_(target.layout().size()) {}
 
  private:
   std::size_t default_starts() const override { return 4; }
@@ -186,5 +181,6 @@ BANN_PLUGIN(registry) {
               .at_least(0),
           Option::real("range", 1.0, "unbounded parameters start within this of zero").above(0),
       }),
+      .needs = {bann::Need::one_output},
   });
 }

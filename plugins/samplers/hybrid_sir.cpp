@@ -33,12 +33,6 @@ class HybridSir : public Sampler {
         threshold_(options.real("resample_below")),
         count_(options.count("particles")),
         size_(target.layout().size()) {
-    if (!target.layout().has_outputs || !target.layout().has_curvature ||
-        target.layout().sequential) {
-      throw Refusal("hybrid-sir needs the derivatives of each row's output; " +
-                    target.model_name() + " has none");
-    }
-    if (!target.noise()) throw Refusal("hybrid-sir's Kalman step needs the gaussian likelihood");
     std::vector<std::size_t> weights(size_);
     std::iota(weights.begin(), weights.end(), 0);
     if (!support::all_normal(target, weights)) {
@@ -191,5 +185,6 @@ BANN_PLUGIN(registry) {
                       .at_most(1)},
       .defaults = "chains = { warmup = 1000, draws = 100, thin = 1 }",
       .approximate = bann::approximation,
+      .needs = {bann::Need::curvature, bann::Need::independent_rows, bann::Need::normal_noise},
   });
 }

@@ -14,7 +14,9 @@ class AlteredModel final : public Model {
     Value settings = options.table();
     for (const char* own : {"inner", "undefined_above", "bound"}) settings.erase(own);
     inner_ = registry.create<Model>(settings.set("method", options.text("inner")), data);
+    inner_->provide_outputs(inner_->layout().outputs);
     layout_ = inner_->layout();
+    layout_.fuses = false;
     if (options.has("undefined_above")) limit_ = options.real("undefined_above");
     if (options.has("bound")) {
       // Lopsided, so that errors at the two edges do not cancel.

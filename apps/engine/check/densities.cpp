@@ -184,7 +184,7 @@ struct Noise {
         rng(subject.rng("noise")),
         point(ordinary_point(target, rng)),
         rows(target.rows().slice(0, target.rows().size())),
-        outputs(rows.size()) {
+        outputs(target.layout().outputs * rows.size()) {
     const Span parameters = target.likelihood_parameters(point.position, point.variances);
     own.assign(parameters.begin(), parameters.end());
     target.model().predict(target.model_parameters(point.position), rows, outputs);
@@ -216,6 +216,22 @@ Finding rows_add_up(const Noise& noise) {
       noise.target.likelihood().log_density(noise.own, noise.rows, noise.outputs, {}, {});
   return within(relative_error(std::array{total, noise.point.log_likelihood}, std::array{sum, sum}),
                 1e-9, "pointwise(), log_density() and normal_noise() do not all agree");
+}
+
+/// A target that fuses its pass takes no gradient from log_density(), though other models will.
+Finding unfused_gradient(const Noise& noise) {
+  Likelihood& likelihood = noise.target.likelihood();
+  if (noise.target.noise()) return skipped("the target takes normal noise from the squared error");
+  const std::size_t count = noise.outputs.size();
+  Vector at = noise.outputs;
+  at.insert(at.end(), noise.own.begin(), noise.own.end());
+  Vector gradient(at.size(), NAN);
+  likelihood.log_density(noise.own, noise.rows, noise.outputs, std::span(gradient).first(count),
+                         std::span(gradient).subspan(count));
+  const auto density = [&](Span x) {
+    return likelihood.log_density(x.subspan(count), noise.rows, x.first(count), {}, {});
+  };
+  return within(gradient_error(density, at, gradient), 1e-5, "a wrong term in log_density()");
 }
 
 /// The density of a row, integrated between its quantiles, must give their probabilities.
@@ -281,6 +297,7 @@ void check_prior(Subject& subject) {
 
 void check_likelihood(Subject& subject) {
   subject.line("gradient", [&] { return gradient(subject); });
+  subject.line("gradient without a fused pass", [&] { return unfused_gradient(Noise(subject)); });
   subject.line("rows add up to the total", [&] { return rows_add_up(Noise(subject)); });
   subject.line("normalisation and quantiles", [&] { return row_normalised(Noise(subject)); });
   subject.line("draws match the density",

@@ -81,7 +81,7 @@ std::vector<Point> draws_from_prior(Target& target, std::size_t count, Rng& rng)
 
 Target with_data_from(const Point& truth, const Target& target, Rng& rng) {
   Rows rows = target.rows().slice(0, target.rows().size());
-  std::vector<double> outputs(rows.size());
+  std::vector<double> outputs(target.layout().outputs * rows.size());
   target.model().predict(target.model_parameters(truth.position), rows, outputs);
   target.likelihood().simulate(target.likelihood_parameters(truth.position, truth.variances),
                                target.rows(), outputs, rows.edit_target(), rng);

@@ -36,7 +36,12 @@ class ModelCheck {
  private:
   Finding layout() {
     model_ = subject_.registry.create<Model>(subject_.settings, *data_);
+    const bool provides = model_->provide_outputs(model_->layout().outputs);
     const Layout& layout = model_->layout();
+    if (!provides || (layout.outputs > 1 && layout.linear > 0)) {
+      return judged(false, fmt::format("{} outputs", layout.outputs),
+                    "provide_outputs() refuses them, or there are several and a linear block");
+    }
     const std::size_t size = layout.size();
     const auto paired = [&](const Vector& a, const Vector& b) {
       return a.size() == b.size() && (a.empty() || a.size() == size);
@@ -80,13 +85,14 @@ class ModelCheck {
   static Vector unset(std::size_t size) { return Vector(size, NAN); }
 
   Vector predict(Span at, const Rows& rows) {
-    Vector outputs = unset(rows.size());
+    Vector outputs = unset(model_->layout().outputs * rows.size());
     model_->predict(at, rows, outputs);
     return outputs;
   }
 
   double squared_error(Span at) {
     Vector errors = predict(at, rows_);
+    errors.resize(rows_.size());
     support::add_scaled(-1, rows_.target(), errors);
     const Span scored = Span(errors).subspan(model_->layout().spin_up);
     return support::dot(scored, scored);
@@ -104,8 +110,12 @@ class ModelCheck {
                 const std::size_t first = layout.sequential ? 0 : 3;
                 const std::size_t count = rows_.size() - 10;
                 const Vector whole = predict(at, rows_);
-                return relative_error(predict(at, rows_.slice(first, count)),
-                                      Span(whole).subspan(first, count));
+                Vector expected;
+                for (std::size_t i = 0; i < whole.size(); ++i) {
+                  const std::size_t row = i % rows_.size();
+                  if (row >= first && row < first + count) expected.push_back(whole[i]);
+                }
+                return relative_error(predict(at, rows_.slice(first, count)), expected);
               });
     at_points("no output sees the target", true, 0, "predict() reads rows.target()",
               [&](const Vector& at) {
@@ -126,7 +136,7 @@ class ModelCheck {
 
   void check_derivatives() {
     const Layout& layout = model_->layout();
-    Vector weights(rows_.size());
+    Vector weights(layout.outputs * rows_.size());
     rng_.normals(weights);
     const auto weighted = [&](Span at) { return support::dot(weights, predict(at, rows_)); };
     at_points("gradient", layout.has_gradient, by_differences,
@@ -148,7 +158,7 @@ class ModelCheck {
     at_points("Jacobian", layout.has_curvature, by_differences,
               "jacobian() has a wrong term, or is not laid out parameter after parameter",
               [&](const Vector& at) {
-                support::Matrix jacobian(at.size(), rows_.size());
+                support::Matrix jacobian(at.size(), weights.size());
                 std::ranges::fill(jacobian.values, NAN);
                 model_->jacobian(at, rows_, jacobian.values);
                 Vector gradient(at.size());
@@ -197,7 +207,8 @@ class ModelCheck {
     subject_.line("normalisation and known moments", [&] {
       if (layout.size() > 2) return skipped("quadrature needs 1 or 2 parameters: use --set");
       return within(quadrature_error(), 1e-2,
-                    "log_density() lacks a constant, or a known mean or variance is wrong");
+                    "log_density() lacks a constant (if so, clear Layout::normalised), or a known "
+                    "mean or variance is wrong");
     });
   }
 
@@ -227,6 +238,8 @@ class ModelCheck {
         found[2 + (2 * k)] += mass * z * z;
       }
     }
+    const double integral = layout.normalised ? 1 : found[0];
+    for (double& moment : found) moment /= integral;
     return 2 * relative_error(found, Vector(found.size(), 1));
   }
 

@@ -23,6 +23,7 @@ using Values = std::vector<double>;
 struct Path {
   std::vector<std::size_t> rows;
   // For each step, a value for each sample on the model's scale; empty if it cannot be predicted.
+  // Several outputs lie one after the other.
   std::vector<Values> outputs;
   std::vector<Values> values;
   std::vector<bool> strayed;  ///< each sample: whether it has left the training range
@@ -208,12 +209,14 @@ class Forecaster {
     for (const Path& path : paths) {
       for (const std::size_t row : path.rows) wanted[row] = true;
     }
-    Values outputs(rows.size());
+    Values outputs(width_ * rows.size());
     for (std::size_t s = 0; s < predictive_.samples(); ++s) {
       check_interrupt();
       run_.target.model().predict(predictive_.model_parameters(s), rows, outputs);
       for (std::size_t i = run_.target.layout().spin_up; i < chosen.size(); ++i) {
-        if (wanted[chosen[i]]) series_[chosen[i]].push_back(outputs[i]);
+        for (std::size_t k = 0; k < width_ && wanted[chosen[i]]; ++k) {
+          series_[chosen[i]].push_back(outputs[(k * rows.size()) + i]);
+        }
       }
     }
   }
@@ -345,11 +348,11 @@ class Forecaster {
     });
     Rows rows(paths.size(), inputs_.size());
     Rows pairs(2 * paths.size(), inputs_.size());
-    Values outputs(rows.size());
-    Values paired_outputs(pairs.size());
+    Values outputs(width_ * rows.size());
+    Values paired_outputs(width_ * pairs.size());
     Values paired_values(pairs.size());
     for (std::size_t p = 0; p < paths.size(); ++p) {
-      paths[p]->outputs[step].resize(probabilities.size());
+      paths[p]->outputs[step].resize(width_ * probabilities.size());
       paths[p]->values[step].resize(probabilities.size());
       pairs.edit_follows()[(2 * p) + 1] =
           correlated_ && step > 0 && !paths[p]->outputs[step - 1].empty() ? 1 : 0;
@@ -370,11 +373,17 @@ class Forecaster {
       const std::span<double> earlier = pairs.edit_target();
       for (std::size_t p = 0; p < paths.size(); ++p) {
         Path& path = *paths[p];
-        path.outputs[step][s] = series_.empty() ? outputs[p] : series_[path.rows[step]][s];
-        paired_outputs[(2 * p) + 1] = path.outputs[step][s];
+        const bool follows = pairs.follows()[(2 * p) + 1] != 0;
+        for (std::size_t k = 0; k < width_; ++k) {
+          const std::size_t sample = (k * probabilities.size()) + s;
+          const std::size_t row = (k * rows.size()) + p;
+          path.outputs[step][sample] =
+              series_.empty() ? outputs[row] : series_[path.rows[step]][(s * width_) + k];
+          paired_outputs[(2 * row) + 1] = path.outputs[step][sample];
+          if (follows) paired_outputs[2 * row] = path.outputs[step - 1][sample];
+        }
         path.strayed[s] = step > 0 && (extrapolation_.outside(p) || (fed_ && path.strayed[s]));
-        if (pairs.follows()[(2 * p) + 1] == 0) continue;
-        paired_outputs[2 * p] = path.outputs[step - 1][s];
+        if (!follows) continue;
         earlier[2 * p] =
             hidden(path, step - 1) ? path.values[step - 1][s] : target_[path.rows[step - 1]];
       }
@@ -390,6 +399,7 @@ class Forecaster {
     const std::size_t row = path.rows[step];
     Values outputs = path.outputs[step];
     Values values = path.values[step];
+    outputs.resize(values.size());  // the first output alone
     Forecast result{row, predictive_.summarise(outputs, values, target_[row], request_.questions),
                     nearest_};
     while (result.ahead < step && hidden(path, step - result.ahead)) ++result.ahead;
@@ -411,13 +421,14 @@ class Forecaster {
   Predictive predictive_;
   Extrapolation extrapolation_;
   std::vector<std::int64_t> ticks_;
+  std::size_t width_ = run_.target.layout().outputs;
   std::vector<std::size_t> previous_;  ///< each row's, at the step that lags count
   std::vector<std::size_t> earlier_;   ///< the same along a path, which may take longer steps
   bool fed_ = false;                   ///< the target is among the inputs
   bool correlated_ = false;            ///< a prediction uses the error of the step before
   Values target_;                      ///< this and the inputs are on the model's scale
   std::vector<Values> inputs_;
-  std::vector<Values> series_;  ///< a sequential model's outputs, by row and sample
+  std::vector<Values> series_;  ///< a sequential model's outputs, by row, sample and output
   /// The nearest and the farthest lag at which a prediction depends on the target; 0 if at none.
   std::size_t nearest_ = 0;
   std::size_t reach_ = 0;

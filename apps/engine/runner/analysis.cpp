@@ -51,6 +51,12 @@ Part estimate(const Job& job, const Run& run, const Value& entry, std::string ke
   if (approximate && found.note.find("approximat") == std::string::npos) {
     found.note = "an approximation: " + (found.note.empty() ? why_approximate : found.note);
   }
+  if (!target.layout().normalised) {
+    found.note +=
+        (found.note.empty() ? "" : "; ") + std::string(
+                                               "the log of the density's integral, which is the "
+                                               "evidence only if the model keeps every constant");
+  }
   const bool finite = std::isfinite(found.log_evidence) && std::isfinite(found.std_error);
   found.findings.source = label;
   Part part = store_part(job, std::move(key), std::move(found.findings));
@@ -112,6 +118,7 @@ Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
     counts.evaluations += chain.counts.evaluations;
     counts.gradients += chain.counts.gradients;
     counts.non_finite += chain.counts.non_finite;
+    counts.fraction += chain.counts.fraction;
     for (const auto& warning : chain.warnings) {
       if (std::ranges::count(findings.warnings, warning) == 0) findings.warnings.push_back(warning);
     }
@@ -125,8 +132,8 @@ Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
       {"train_rows", job.run.train_rows},
       {"parameters", job.run.parameters},
       {"cpu_seconds", std::round(seconds * 1e6) / 1e6},
-      {"evaluations", counts.evaluations},
-      {"gradients", counts.gradients},
+      {"evaluations", counts.evaluations + counts.fraction},
+      {"gradients", counts.gradients + counts.fraction},
       {"acceptance", std::reduce(acceptance.begin(), acceptance.end()) / acceptance.size()},
       {"draws", run.positions.total()},
       {"non_finite", counts.non_finite},

@@ -143,14 +143,26 @@ Run Experiment::sample(const PlannedRun& run) const {
   Run result{.target = target(run), .name = run.name, .settings = run.settings};
   const Start start = initialise(run, result.target);
   result.fit = start.fit;
+  std::vector<std::unique_ptr<Chain>> chains(plan.count);
   for (std::size_t index = 0; index < plan.count; ++index) {
-    Chain chain(run, result.target, index, start.positions, start.modes);
+    chains[index] =
+        std::make_unique<Chain>(run, result.target, index, start.positions, start.modes);
+  }
+  const ParallelFor in_turn = [](std::size_t count, const auto& task) {
+    for (std::size_t index = 0; index < count; ++index) task(index);
+  };
+  for (bool together = chains.front()->sampler().steps_together(); together;) {
+    together = Chain::warm_together(chains, in_turn);
+  }
+  for (std::size_t index = 0; index < plan.count; ++index) {
+    Chain& chain = *chains[index];
     if (index == 0) name_columns(result, chain.columns(), plan.count, plan.draws);
     while (chain.draws() < plan.draws) {
       if (chain.iterate()) append_row(result, chain.row());
     }
     result.chains.push_back(chain.record());
     result.changes_model = chain.sampler().changes_model();
+    result.adjusted = chain.sampler().adjusted();
   }
   return result;
 }

@@ -9,6 +9,7 @@
 #include "bann/error.hpp"
 #include "bann/interrupt.hpp"
 #include "bann/text.hpp"
+#include "runner/joint_warmup.hpp"
 
 namespace bann {
 namespace {
@@ -22,25 +23,6 @@ double seconds_of(clockid_t clock) {
 /// Cheap enough to read at every iteration.
 double wall_seconds() { return seconds_of(CLOCK_MONOTONIC_COARSE); }
 
-Checkpoint read_checkpoint(const std::string& path) {
-  Checkpoint checkpoint;
-  if (!std::filesystem::exists(path)) return checkpoint;
-  const std::string bytes = read_file(path);
-  const std::size_t head = hash_text("").size();
-  if (bytes.size() < head || !bytes.starts_with(hash_text(std::string_view(bytes).substr(head)))) {
-    fail_damaged(path);
-  }
-  Archive archive(bytes.substr(head));
-  archive(checkpoint);
-  return checkpoint;
-}
-
-void write_checkpoint(const std::string& path, Checkpoint& checkpoint) {
-  Archive archive;
-  archive(checkpoint);
-  write_file(path, hash_text(archive.bytes()) + archive.bytes());
-}
-
 struct Shared {
   const Job& job;
   const RunRecord& record;
@@ -51,10 +33,11 @@ struct Shared {
   bool stopping() const { return stop_requested() || failed.load(std::memory_order_relaxed); }
 };
 
-Checkpoint sample_chain(Shared& shared, std::size_t index) {
+Checkpoint sample_chain(Shared& shared, std::size_t index, const Checkpoint& warmed) {
   const Job& job = shared.job;
   const std::string path = checkpoint_folder(job.folder()) + "/chain-" + std::to_string(index);
   Checkpoint saved = read_checkpoint(path);
+  if (saved.chain.empty()) saved = warmed;
   double shown = 0;
   const auto show = [&](double fraction) {
     job.progress += (fraction - shown) / static_cast<double>(shared.chains);
@@ -110,6 +93,48 @@ Checkpoint sample_chain(Shared& shared, std::size_t index) {
 
 }  // namespace
 
+Checkpoint read_checkpoint(const std::string& path) {
+  Checkpoint checkpoint;
+  if (!std::filesystem::exists(path)) return checkpoint;
+  const std::string bytes = read_file(path);
+  const std::size_t head = hash_text("").size();
+  if (bytes.size() < head || !bytes.starts_with(hash_text(std::string_view(bytes).substr(head)))) {
+    fail_damaged(path);
+  }
+  Archive archive(bytes.substr(head));
+  archive(checkpoint);
+  return checkpoint;
+}
+
+void write_checkpoint(const std::string& path, Checkpoint& checkpoint) {
+  Archive archive;
+  archive(checkpoint);
+  write_file(path, hash_text(archive.bytes()) + archive.bytes());
+}
+
+void run_tasks(std::size_t threads, std::size_t count,
+               const std::function<void(std::size_t)>& task) {
+  std::vector<std::exception_ptr> errors(count);
+  std::atomic<std::size_t> next{0};
+  const auto work = [&] {
+    for (std::size_t index = next++; index < count; index = next++) {
+      try {
+        task(index);
+      } catch (...) {
+        errors[index] = std::current_exception();
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    for (std::size_t t = 1; t < std::min(threads, count); ++t) helpers.emplace_back(work);
+    work();
+  }
+  for (const auto& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
 double thread_seconds() { return seconds_of(CLOCK_THREAD_CPUTIME_ID); }
 
 std::string checkpoint_folder(const std::string& folder) { return folder + "/checkpoints"; }
@@ -117,28 +142,16 @@ std::string checkpoint_folder(const std::string& folder) { return folder + "/che
 std::vector<Checkpoint> sample_chains(const Job& job, const RunRecord& record, std::size_t goal) {
   Shared shared{job, record, goal, ChainPlan::of(job.run.settings).count};
   std::vector<Checkpoint> checkpoints(shared.chains);
-  std::vector<std::exception_ptr> errors(shared.chains);
-  std::atomic<std::size_t> next{0};
   job.progress = 0;
-  const auto work = [&] {
-    for (std::size_t index = next++; index < shared.chains; index = next++) {
-      try {
-        checkpoints[index] = sample_chain(shared, index);
-      } catch (...) {
-        errors[index] = std::current_exception();
-        shared.failed = true;
-      }
+  const std::vector<Checkpoint> warmed = warm_up_together(job, record, shared.chains);
+  run_tasks(job.threads, shared.chains, [&](std::size_t index) {
+    try {
+      checkpoints[index] = sample_chain(shared, index, warmed[index]);
+    } catch (...) {
+      shared.failed = true;
+      throw;
     }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    for (std::size_t t = 1; t < std::min(job.threads, shared.chains); ++t)
-      helpers.emplace_back(work);
-    work();
-  }
-  for (const auto& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
+  });
   return checkpoints;
 }
 

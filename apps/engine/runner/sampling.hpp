@@ -39,6 +39,12 @@ struct Checkpoint {
 };
 
 std::string checkpoint_folder(const std::string& folder);
+Checkpoint read_checkpoint(const std::string& path);  ///< blank if there is no such file
+void write_checkpoint(const std::string& path, Checkpoint& checkpoint);
+
+/// A ParallelFor. Once all the tasks have ended, it throws the error of the first that had one.
+void run_tasks(std::size_t threads, std::size_t count,
+               const std::function<void(std::size_t)>& task);
 
 /// Goes on from the checkpoints until each chain has `goal` draws, or a stop is asked for.
 std::vector<Checkpoint> sample_chains(const Job& job, const RunRecord& record, std::size_t goal);

@@ -94,7 +94,7 @@ void fields(Dataset& x, auto visit) {
   FIELD(recipe);
 }
 void fields(Counts& x, auto visit) { FIELD(evaluations); FIELD(gradients); FIELD(non_finite); }
-void fields(Columns& x, auto visit) { FIELD(positions); FIELD(variances); FIELD(statistics); }
+void fields(Columns& x, auto visit) { FIELD(positions); FIELD(variances); FIELD(statistics); OPTIONAL_FIELD(constrained); }
 void fields(DrawArray& x, auto visit) {
   FIELD(group); FIELD(name); FIELD(dimensions); FIELD(shape); FIELD(labels); FIELD(offset);
   FIELD(boolean);

@@ -141,6 +141,7 @@ void export_draws(const std::string& directory, std::FILE* out) {
   for (const auto& name : columns.positions) line += ',' + csv_field(name);
   for (const auto& name : columns.variances) line += ',' + csv_field(name);
   for (const auto& name : columns.statistics) line += ',' + csv_field(name + "__");
+  for (const auto& name : columns.constrained) line += ',' + csv_field(name);
   fmt::print(out, "{}\n", line);
   std::size_t total = 0;
   for (std::size_t chain = 0; chain < record.chains.size(); ++chain) {

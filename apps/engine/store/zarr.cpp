@@ -194,9 +194,8 @@ std::size_t DrawArray::size() const { return Group{.shape = shape}.size(); }
 
 DrawFormat DrawFormat::of(const Target& target, const Sampler& sampler) {
   DrawFormat format{Columns::of(target, sampler)};
-  for (const Group& group : target.layout().groups) {
-    DrawArray array{"posterior", file_name(group.name), group.dimensions, group.shape,
-                    {},          group.offset};
+  const auto add_group = [&](const Group& group, std::size_t offset) {
+    DrawArray array{"posterior", file_name(group.name), group.dimensions, group.shape, {}, offset};
     while (array.dimensions.size() < array.shape.size()) {
       array.dimensions.push_back(fmt::format("{}_dim_{}", array.name, array.dimensions.size()));
     }
@@ -204,7 +203,8 @@ DrawFormat DrawFormat::of(const Target& target, const Sampler& sampler) {
       array.labels = target.data().input_names;
     }
     format.arrays.push_back(std::move(array));
-  }
+  };
+  for (const Group& group : target.layout().groups) add_group(group, group.offset);
   add_named(format.arrays, "posterior",
             std::span(format.columns.positions).subspan(target.layout().size()));
   add_named(format.arrays, "posterior", format.columns.variances);
@@ -212,6 +212,9 @@ DrawFormat DrawFormat::of(const Target& target, const Sampler& sampler) {
   Names statistics = format.columns.statistics;
   std::ranges::replace(statistics, std::string("log_likelihood"), "total_log_likelihood");
   add_named(format.arrays, "sample_stats", statistics);
+  for (const Group& group : target.layout().constrained) {
+    add_group(group, format.arrays.back().offset + format.arrays.back().size());
+  }
   constexpr std::size_t values_in_memory = std::size_t{1} << 19U;
   format.chunk_length = std::clamp<std::size_t>(values_in_memory / format.columns.size(), 1, 1000);
   return format;

@@ -16,7 +16,7 @@ const char* unmet(const Target& target, Need need) {
     case Need::one_output:
       return unless(layout.has_outputs && layout.outputs == 1, "one output a row");
     case Need::normal_noise:
-      return unless(target.noise().has_value(), "independent normal errors of one variance");
+      return unless(target.noise().has_value(), "a plain gaussian likelihood");
     case Need::gradient:
       return unless(layout.has_gradient, "a gradient");
     case Need::curvature:

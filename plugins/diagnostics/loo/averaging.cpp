@@ -148,7 +148,6 @@ class Averaging final : public Diagnostic {
   }
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
-    if (!run.target.layout().has_outputs) return {};
     const Dataset& data = run.target.data();
     Table table{.name = quantile_file,
                 .place = Table::Place::run_file,
@@ -291,12 +290,14 @@ void declare_averaging(Registry& registry) {
            "median and 95% limits are those of the mixture, with its weights and metrics. Weights "
            "come from the training rows alone; by evidence, they are under equal prior odds. "
            "Nothing is averaged where `selection` or `loo` would give no probability.",
-       .options = {
-           Option::text("by", "evidence", "what weighs the models")
-               .one_of({"evidence", "stacking"}),
-           Option::text("evidence", {}, "the label of the estimator to use; absent, the first"),
-           support::within_option(),
-       }});
+       .options =
+           {
+               Option::text("by", "evidence", "what weighs the models")
+                   .one_of({"evidence", "stacking"}),
+               Option::text("evidence", {}, "the label of the estimator to use; absent, the first"),
+               support::within_option(),
+           },
+       .needs = {bann::Need::outputs}});
 }
 
 }  // namespace bann

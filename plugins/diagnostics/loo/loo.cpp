@@ -164,7 +164,6 @@ class LeaveOneOut final : public Diagnostic {
       : store_(options.flag("store")), within_(support::within_of(options)) {}
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
-    if (!run.target.layout().has_outputs) return {};
     StoredArray array{
         .group = "log_likelihood",
         .name = "y",
@@ -252,9 +251,11 @@ BANN_PLUGIN(registry) {
            "of the rows' differences. None is given while a rival is not done, or where high "
            "Pareto "
            "k or persistent errors could move it by more than 0.05.",
-       .options = {
-           bann::Option::flag("store", false, "put each row's log likelihood in draws.zarr"),
-           bann::support::within_option(),
-       }});
+       .options =
+           {
+               bann::Option::flag("store", false, "put each row's log likelihood in draws.zarr"),
+               bann::support::within_option(),
+           },
+       .needs = {bann::Need::outputs}});
   bann::declare_averaging(registry);
 }

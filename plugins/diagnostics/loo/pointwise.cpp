@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "bann/error.hpp"
+#include "bann/row_selection.hpp"
 #include "bann/support/convergence.hpp"
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/pareto.hpp"
@@ -19,20 +21,19 @@ using support::Matrix;
 /// The log likelihoods of `count` scored rows from `first`: a row for each, a column for each draw.
 Matrix log_likelihoods(const Run& run, std::size_t first, std::size_t count) {
   const Target& target = run.target;
-  const Layout& layout = target.layout();
-  // Only rows that stand alone can be cut out of their series.
-  const bool alone = !layout.sequential && target.noise().has_value();
-  const Rows scored = alone ? target.rows().slice(first, count) : target.rows();
-  const Rows& simulated = alone ? scored : target.data().train;
-  std::vector<double> outputs(simulated.size());
-  std::vector<double> densities(scored.size());
+  // A row whose density depends on the rows before it is scored with them.
+  const std::size_t before = target.likelihood().independent_rows() ? 0 : first;
+  std::vector<std::size_t> indices(before + count);
+  std::iota(indices.begin(), indices.end(), target.layout().spin_up + first - before);
+  RowSelection scored(target.model(), target.data().train, indices);
+  std::vector<double> densities(indices.size());
   Matrix result(count, run.positions.total());
   for (std::size_t s = 0; s < result.columns; ++s) {
     check_interrupt();
-    target.model().predict(target.model_parameters(run.positions[s]), simulated, outputs);
+    const auto outputs = scored.predict(target.model_parameters(run.positions[s]));
     target.likelihood().pointwise(target.likelihood_parameters(run.positions[s], run.variances[s]),
-                                  scored, std::span(outputs).last(scored.size()), densities);
-    for (std::size_t i = 0; i < count; ++i) result(i, s) = densities[alone ? i : first + i];
+                                  scored.rows(), outputs, densities);
+    for (std::size_t i = 0; i < count; ++i) result(i, s) = densities[before + i];
   }
   return result;
 }

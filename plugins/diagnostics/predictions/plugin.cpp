@@ -177,7 +177,6 @@ void state_answer(const Dataset& data, std::span<const Prediction> predictions,
 class Predictions final : public Diagnostic {
  public:
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
-    if (!run.target.layout().has_outputs) return {};
     const Dataset& data = run.target.data();
     Predictive predictive(run);
     const std::vector<Prediction> predictions = predictive.predict(data.all);
@@ -238,5 +237,6 @@ BANN_PLUGIN(registry) {
                  "the time of the forecast. `ahead` is the steps since a predictor last saw the "
                  "target. Where errors are correlated, the baselines carry their last error over "
                  "too. A row whose mean is withheld is scored by its median.",
+      .needs = {bann::Need::outputs},
   });
 }

@@ -9,8 +9,9 @@
 namespace bann::residuals {
 
 /// For each row, the normal value that has the probability which the likelihood gives its target.
+/// For a whole number, that is drawn from within its step of the distribution function.
 std::vector<double> quantile_residuals(Likelihood& likelihood, std::span<const double> own,
-                                       const Rows& rows, std::span<const double> outputs);
+                                       const Rows& rows, std::span<const double> outputs, Rng& rng);
 
 struct Measures {
   std::vector<double> correlations;  ///< between rows 1, 2, … apart

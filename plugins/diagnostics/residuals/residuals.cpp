@@ -12,6 +12,7 @@
 #include "bann/diagnostic.hpp"
 #include "bann/plugin.hpp"
 #include "bann/recipe.hpp"
+#include "bann/row_selection.hpp"
 #include "bann/support/statistics.hpp"
 #include "measures.hpp"
 
@@ -221,16 +222,17 @@ class Checks {
 };
 
 /// All the training rows, or stretches of neighbours spread over the whole record.
-Rows checked_rows(const Target& target, std::size_t most) {
+RowSelection checked_rows(const Target& target, std::size_t most) {
   constexpr std::size_t stretch = 100;
   const Rows& train = target.data().train;
-  if (target.layout().sequential || train.size() <= most) return train;
+  const std::size_t count = target.rows().size();
+  if (count <= most) return {target.model(), train};
   const std::size_t stretches = most / stretch;
   std::vector<std::size_t> chosen(stretches * stretch);
   for (std::size_t i = 0; i < chosen.size(); ++i) {
-    chosen[i] = ((i / stretch) * train.size() / stretches) + (i % stretch);
+    chosen[i] = target.layout().spin_up + ((i / stretch) * count / stretches) + (i % stretch);
   }
-  return train.select(chosen);
+  return {target.model(), train, chosen};
 }
 
 /// Whether the outputs match the target to eight digits, which leaves only rounding to check.
@@ -244,27 +246,26 @@ class Residuals final : public Diagnostic {
  public:
   explicit Residuals(const Options& options) : most_rows_(options.count("rows")) {}
 
-  Findings diagnose(const Run& run, Rng& /*rng*/) override {
+  Findings diagnose(const Run& run, Rng& rng) override {
     const Target& target = run.target;
-    if (!target.layout().has_outputs || target.rows().size() < least_rows) return {};
-    const Rows rows = checked_rows(target, most_rows_);
-    const Rows scored = rows.slice(target.layout().spin_up, rows.size() - target.layout().spin_up);
-    std::vector<double> all_outputs(rows.size());
-    const auto outputs = std::span(all_outputs).last(scored.size());
+    if (target.rows().size() < least_rows) return {};
+    RowSelection checked = checked_rows(target, most_rows_);
+    const Rows& scored = checked.rows();
 
     std::vector<Measures> draws;
     const std::size_t count = std::min(most_draws, run.positions.total());
     for (std::size_t k = 0; k < count; ++k) {
       check_interrupt();
       const std::size_t s = k * run.positions.total() / count;
-      target.model().predict(target.model_parameters(run.positions[s]), rows, all_outputs);
-      if (is_exact(scored, outputs)) {
+      const auto outputs = checked.predict(target.model_parameters(run.positions[s]));
+      const auto locations = outputs.first(scored.size());
+      if (is_exact(scored, locations)) {
         return {.notes = {"The model fits the training rows exactly, so no errors are checked."}};
       }
       const auto own = target.likelihood_parameters(run.positions[s], run.variances[s]);
-      const auto residuals = quantile_residuals(target.likelihood(), own, scored, outputs);
+      const auto residuals = quantile_residuals(target.likelihood(), own, scored, outputs, rng);
       if (std::ranges::all_of(residuals, [](double z) { return std::isfinite(z); })) {
-        draws.push_back(measure(residuals, outputs));
+        draws.push_back(measure(residuals, locations));
       }
     }
     return draws.empty() ? Findings() : Checks(run, std::move(draws), scored.size()).findings();
@@ -289,5 +290,6 @@ BANN_PLUGIN(registry) {
                  "above 0.85, and of errors 1.25 times larger or smaller than the likelihood says, "
                  "each only if its median over the draws passes 3 standard errors.",
       .options = {bann::Option::integer("rows", 10'000, "the most rows checked").at_least(100)},
+      .needs = {bann::Need::outputs},
   });
 }

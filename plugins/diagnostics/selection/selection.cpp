@@ -366,11 +366,14 @@ BANN_PLUGIN(registry) {
            "unreliable "
            "estimate could decide, or discounting for persistent errors changes the choice. "
            "Prior odds change the probabilities, not the ranks or the choice.",
-       .options = {
-           Option::reals("odds", {}, "prior odds of the models, in the order of the sweep")
-               .above(0),
-           Option::real("threshold", 3, "the log Bayes factor that rules a model out").at_least(0),
-           Option::real("errors", 2, "standard errors allowed on a Bayes factor").at_least(0),
-           bann::support::within_option(),
-       }});
+       .options =
+           {
+               Option::reals("odds", {}, "prior odds of the models, in the order of the sweep")
+                   .above(0),
+               Option::real("threshold", 3, "the log Bayes factor that rules a model out")
+                   .at_least(0),
+               Option::real("errors", 2, "standard errors allowed on a Bayes factor").at_least(0),
+               bann::support::within_option(),
+           },
+       .needs = {bann::Need::outputs}});
 }

@@ -1,6 +1,7 @@
 #include "bann/extrapolation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -22,25 +23,34 @@ constexpr double longest_stride = 4;
 /// As a share of an input's range: rounding must not put a training row outside.
 constexpr double slack = 1e-9;
 
-/// That of a normal with the same 95% limits as the likelihood's; the median over some draws.
-double noise_deviation(const Run& run, double output) {
+/// That of a normal with the same 95% limits as the likelihood's at the mean target: the median
+/// over some draws. Where further outputs set the noise, its root mean square over typical rows.
+double noise_deviation(const Run& run, const TrainingRange& range) {
   constexpr std::size_t draws = 25;
+  constexpr std::size_t typical_rows = 64;  // enough for the root mean square to about a tenth
   constexpr double normal_width = 3.92;
-  const Rows row(1, run.target.data().input_names.size());
-  std::vector<double> widths;
+  const Target& target = run.target;
+  const bool varies = target.layout().outputs > 1;
+  const Rows rows = varies ? range.typical_rows(typical_rows) : Rows(1, range.slopes.size());
+  std::vector<double> outputs(target.layout().outputs * rows.size());
+  std::vector<double> lower(rows.size());
+  std::vector<double> upper(rows.size());
+  std::vector<std::array<double, draws>> widths(rows.size());
   for (std::size_t s = 0; s < draws; ++s) {
     const std::size_t draw = s * run.positions.total() / draws;
-    const auto limit = [&](double probability) {
-      double value = 0;
-      run.target.likelihood().quantiles(
-          run.target.likelihood_parameters(run.positions[draw], run.variances[draw]), row,
-          {&output, 1}, probability, {&value, 1});
-      return value;
-    };
-    widths.push_back(limit(0.975) - limit(0.025));
+    if (varies) target.model().predict(target.model_parameters(run.positions[draw]), rows, outputs);
+    std::fill_n(outputs.begin(), rows.size(), range.mean.back());
+    const auto own = target.likelihood_parameters(run.positions[draw], run.variances[draw]);
+    target.likelihood().quantiles(own, rows, outputs, 0.025, lower);
+    target.likelihood().quantiles(own, rows, outputs, 0.975, upper);
+    for (std::size_t i = 0; i < rows.size(); ++i) widths[i][s] = upper[i] - lower[i];
   }
-  std::ranges::nth_element(widths, widths.begin() + (draws / 2));
-  return widths[draws / 2] / normal_width;
+  double norm = 0;
+  for (auto& of_row : widths) {
+    std::ranges::nth_element(of_row, of_row.begin() + (draws / 2));
+    norm = std::hypot(norm, of_row[draws / 2]);
+  }
+  return norm / std::sqrt(rows.size()) / normal_width;
 }
 
 double power_of(const Scale& scale) { return scale.transformed ? scale.power : 1; }
@@ -52,7 +62,7 @@ Extrapolation::Extrapolation(const Run& run)
   if (!run.target.layout().interpolates || run.positions.total() == 0) return;
   const Dataset& data = run.target.data();
   // None, unless the model explains more of what the line misses than it leaves as noise.
-  const double unexplained = noise_deviation(run, range_->mean.back()) / range_->residual;
+  const double unexplained = noise_deviation(run, *range_) / range_->residual;
   trust_ = std::max(0.0, 1 - (2 * unexplained * unexplained));
   damped_ = power_of(data.target_scale) < 1 ||
             (!data.recipe.empty() && Recipe::from(data.recipe).nearest_target_lag() > 0);
@@ -113,9 +123,11 @@ void Extrapolation::set_rows(const Rows& rows, bool fed) {
     edge_ = Rows(rows.size(), rows.inputs());
     inner_ = Rows(rows.size(), rows.inputs());
   }
-  for (auto* values : {&distances_, &rises_, &reaches_, &outputs_, &edge_outputs_, &inner_outputs_,
-                       &scatters_, &held_back_}) {
+  for (auto* values : {&distances_, &rises_, &reaches_, &scatters_, &held_back_}) {
     values->assign(rows.size(), 0);
+  }
+  for (auto* values : {&outputs_, &edge_outputs_, &inner_outputs_}) {
+    values->assign(run_->target.layout().outputs * rows.size(), 0);
   }
   hold_each_input();
   hold_jointly();
@@ -172,9 +184,13 @@ void Extrapolation::evaluate(std::span<const double> parameters) {
   const double lowest = range.lowest.back();
   const double highest = range.highest.back();
   any_held_ = false;
-  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
     held_back_[i] = 0;
     const bool beyond = distances_[i] > 0;
+    for (std::size_t other = i + rows_.size(); beyond && other < outputs_.size();
+         other += rows_.size()) {
+      outputs_[other] = edge_outputs_[other];
+    }
     if (!beyond && outputs_[i] >= lowest && outputs_[i] <= highest) continue;
     const double at_edge = beyond ? edge_outputs_[i] : outputs_[i];
     const double held = std::clamp(at_edge, std::min(lowest, line_[i]) - margins_[i],
@@ -205,10 +221,10 @@ void Extrapolation::feed_back(std::span<const double> outputs, std::span<double>
 }
 
 void Extrapolation::draw(double deviate, std::span<double> outputs) const {
-  std::ranges::copy(outputs_, outputs.begin());
+  std::copy_n(outputs_.begin(), outputs.size(), outputs.begin());
   if (!scatters() || !range_->measured) return;
   const double below = std::erfc(-deviate / std::numbers::sqrt2) / 2;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
     outputs[i] +=
         (deviate * scatters_[i]) + (held_back_[i] * (held_back_[i] > 0 ? below : 1 - below));
   }

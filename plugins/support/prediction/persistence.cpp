@@ -7,6 +7,7 @@
 
 #include "bann/error.hpp"
 #include "bann/recipe.hpp"
+#include "bann/row_selection.hpp"
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/run_file.hpp"
 #include "bann/support/statistics.hpp"
@@ -115,12 +116,9 @@ Errors errors_of(const Run& run) {
   const Target& target = run.target;
   const Dataset& data = target.data();
   const Recipe recipe = data.recipe.empty() ? Recipe() : Recipe::from(data.recipe);
-  if (!target.layout().has_outputs || run.positions.total() == 0 || !is_series(run, recipe)) {
-    return {};
-  }
-  const Rows& rows = target.rows();
-  std::vector<double> all_outputs(data.train.size());
-  const std::span<const double> outputs = std::span(all_outputs).last(rows.size());
+  if (run.positions.total() == 0 || !is_series(run, recipe)) return {};
+  RowSelection scored(target.model(), data.train);
+  const Rows& rows = scored.rows();
   std::vector<double> quantiles(rows.size());
   // Means over the draws: the output, and the likelihood's median and the point one deviation
   // above.
@@ -132,8 +130,8 @@ Errors errors_of(const Run& run) {
     check_interrupt();
     const std::size_t s = d * run.positions.total() / draws;
     const auto own = target.likelihood_parameters(run.positions[s], run.variances[s]);
-    target.model().predict(target.model_parameters(run.positions[s]), data.train, all_outputs);
-    add_scaled(1.0 / draws, outputs, output);
+    const auto outputs = scored.predict(target.model_parameters(run.positions[s]));
+    add_scaled(1.0 / draws, outputs.first(rows.size()), output);
     target.likelihood().quantiles(own, rows, outputs, 0.5, quantiles);
     add_scaled(1.0 / draws, quantiles, median);
     target.likelihood().quantiles(own, rows, outputs, normal_cdf(1), quantiles);
@@ -178,7 +176,6 @@ std::vector<double> log_jacobians(const Run& run) {
 }
 
 void record_fit(const Run& run, const std::string& diagnostic, Findings& findings) {
-  if (!run.target.layout().has_outputs) return;
   const std::vector<double> jacobians = log_jacobians(run);
   findings.summary.emplace_back("mean_log_likelihood",
                                 mean(run.statistics.column("log_likelihood")) +

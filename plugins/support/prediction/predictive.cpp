@@ -55,12 +55,14 @@ double log_mass_below(std::span<const double> sorted, double floor, double log_d
 
 /// Whether the likelihood's prediction of a row depends on the target of the row before.
 bool errors_persist(const Target& target, std::span<const double> own) {
+  if (target.likelihood().independent_rows()) return false;
+  const std::vector<double> outputs(2 * target.layout().outputs);
   Rows pair(2, target.data().input_names.size());
   pair.edit_follows()[1] = 1;
   const auto limit_after = [&](double earlier) {
     pair.edit_target()[0] = earlier;
     std::vector<double> limits(2);
-    target.likelihood().quantiles(own, pair, std::vector<double>(2), 0.9, limits);
+    target.likelihood().quantiles(own, pair, outputs, 0.9, limits);
     return limits[1];
   };
   return limit_after(1) != limit_after(-1);
@@ -72,7 +74,7 @@ Scale without_floor(Scale scale) {
 }
 
 const Run* predicting(const Run* run) {
-  if (!run->target.layout().has_outputs || run->positions.total() == 0) {
+  if (!run->target.meets(Need::outputs) || run->positions.total() == 0) {
     throw InputError("the run has no draws of a model with outputs, so it cannot predict");
   }
   return run;
@@ -281,8 +283,9 @@ void Predictive::draw_block(const Rows& rows, Block& block) {
   Rows near = rows.slice(block.first - context, context + block.count);
   if (last_unknown_ && correlated_) std::ranges::fill(near.edit_follows(), 0);
   const Rows run = target.layout().sequential ? rows.slice(0, block.first + block.count) : near;
-  std::vector<double> all_outputs(run.size());
-  const std::span<const double> outputs = std::span(all_outputs).last(near.size());
+  const std::size_t width = target.layout().outputs;
+  std::vector<double> all_outputs(width * run.size());
+  std::vector<double> outputs(width * near.size());
   std::vector<double> values(near.size());
   std::vector<double> densities(near.size());
   const bool scored = !std::ranges::all_of(near.target(), [](double y) { return std::isnan(y); });
@@ -301,6 +304,10 @@ void Predictive::draw_block(const Rows& rows, Block& block) {
     }
     if (new_draw || extrapolation_.scatters()) {
       extrapolation_.draw(block.deviates[s], all_outputs);
+      for (std::size_t k = 0; k < width; ++k) {
+        std::ranges::copy(std::span(all_outputs).first((k + 1) * run.size()).last(near.size()),
+                          &outputs[k * near.size()]);
+      }
       if (scored) target.likelihood().pointwise(own, near, outputs, densities);
     }
     for (std::size_t i = 0; i < block.count; ++i) {
@@ -308,7 +315,8 @@ void Predictive::draw_block(const Rows& rows, Block& block) {
       block.outside[i] += extrapolation_.outside(run.size() - block.count + i) ? 1 : 0;
     }
     target.likelihood().quantiles(own, near, outputs, block.probabilities[s], values);
-    std::ranges::copy(outputs.subspan(context), block.outputs.begin() + (s * block.count));
+    std::ranges::copy(std::span(outputs).subspan(context, block.count),
+                      block.outputs.begin() + (s * block.count));
     std::ranges::copy(std::span(values).subspan(context), block.values.begin() + (s * block.count));
   }
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "bann/error.hpp"
+#include "bann/random.hpp"
 #include "bann/recipe.hpp"
 
 namespace bann {
@@ -168,6 +169,23 @@ Value TrainingRange::stored() const {
     table.set(name, Value::list({(this->*list).begin(), (this->*list).end()}));
   }
   return table;
+}
+
+Rows TrainingRange::typical_rows(std::size_t count) const {
+  Rows rows(count, slopes.size());
+  Rng rng(0, 0, 0, "typical rows");
+  Values normals(rows.inputs());
+  for (std::size_t i = 0; i < count; ++i) {
+    rng.normals(normals);
+    for (std::size_t j = 0; j < rows.inputs(); ++j) {
+      const double deviate =
+          factor.empty()
+              ? normals[j]
+              : std::inner_product(normals.data(), normals.data() + j + 1, &factor[at(j, 0)], 0.0);
+      rows.edit_input(j)[i] = std::clamp(mean[j] + (deviation[j] * deviate), lowest[j], highest[j]);
+    }
+  }
+  return rows;
 }
 
 Values TrainingRange::squared_distances(const Rows& rows) const {

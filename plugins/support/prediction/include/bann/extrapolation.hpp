@@ -5,7 +5,8 @@
 // and the output there goes on along the least-squares line, with a scatter that grows with the
 // distance. The model may level off as it did at the edge, but may otherwise bend away only as far
 // as it beat the line in training. Gaps inside the edge show as outputs beyond the training
-// targets, which are held back too.
+// targets, which are held back too. All this is for a row's first output: any others, such as the
+// scale of its noise, keep their values at the edge.
 #pragma once
 
 #include <cstddef>
@@ -30,6 +31,7 @@ class Extrapolation {
   /// Runs the model on those rows.
   void evaluate(std::span<const double> parameters);
   /// Its outputs, given a standard normal deviate that stands for what the data leave open.
+  /// `outputs` takes the first output of each row, or all of them.
   void draw(double deviate, std::span<double> outputs) const;
 
   /// Readies simulated targets, each drawn about its output, to be the inputs of the next step.

@@ -21,7 +21,7 @@ struct Prediction {
   double median = 0;
   double lower = 0;
   double upper = 0;
-  double mean_lower = 0;  ///< of the model's output alone, without noise
+  double mean_lower = 0;  ///< of the model's first output alone, without noise
   double mean_upper = 0;
 
   // Scores against the row's target; NaN where that is.

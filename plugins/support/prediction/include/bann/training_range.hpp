@@ -32,6 +32,9 @@ struct TrainingRange {
   static TrainingRange of(const Dataset& data);
   Value stored() const;
 
+  /// Made-up rows, always the same, with the inputs' means and correlations and within their
+  /// ranges.
+  Rows typical_rows(std::size_t count) const;
   /// Each row's squared Mahalanobis distance from the mean; zero without a factor.
   std::vector<double> squared_distances(const Rows& rows) const;
 };
