@@ -1,5 +1,13 @@
 bann_library(engine engine USES bann::prediction PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(engine/data/calendar.cpp PROPERTIES COMPILE_OPTIONS "${BANN_DATE_FLAGS}")
+set_source_files_properties(engine/store/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS BANN_VERSION="${PROJECT_VERSION}")
+
+# The commit is kept beside the library, not in it, so that a commit alone outdates no run.
+add_custom_target(bann_commit ALL
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
+          -DOUTPUT=${PROJECT_BINARY_DIR}/share/bann/commit -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
+
 bann_bundle(bann bann::core bann::engine)
 
 # Everything but main() is a library, which the MPI front end and the tests use too.

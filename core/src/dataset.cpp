@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "bann/text.hpp"
+#include "bann/format.hpp"
 
 namespace bann {
 

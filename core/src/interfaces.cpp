@@ -5,11 +5,11 @@
 #include <stdexcept>
 
 #include "bann/data_source.hpp"
+#include "bann/format.hpp"
 #include "bann/likelihood.hpp"
 #include "bann/model.hpp"
 #include "bann/prior.hpp"
 #include "bann/sampler.hpp"
-#include "bann/text.hpp"
 
 namespace bann {
 namespace {

@@ -1,13 +1,25 @@
 #include "bann/random.hpp"
 
+#include <algorithm>
 #include <boost/random/normal_distribution.hpp>
 #include <boost/random/uniform_int_distribution.hpp>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "bann/hash.hpp"
 
 namespace bann {
+
+std::uint64_t hash_bytes(std::string_view bytes) {
+  std::uint64_t hash = mix(bytes.size() + 1);
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof hash) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.data() + at, std::min(sizeof word, bytes.size() - at));
+    hash = mix(hash ^ word) + at;
+  }
+  return hash;
+}
 
 Rng::Rng(std::uint64_t seed, std::uint64_t replicate, std::uint64_t chain,
          std::string_view purpose) {

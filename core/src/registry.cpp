@@ -1,5 +1,6 @@
 #include "bann/registry.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,13 +8,13 @@
 #include <boost/dll/shared_library.hpp>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 
 #include "bann/diagnostic.hpp"
 #include "bann/evidence.hpp"
+#include "bann/installation.hpp"
 #include "bann/plugin.hpp"
-#include "bann/text.hpp"
-#include "bann/version.hpp"
 
 namespace bann {
 namespace {
@@ -123,10 +124,22 @@ Kind kind_named(std::string_view name) {
                                suggest(name, {kind_names.begin(), kind_names.end()})));
 }
 
+std::string installation_prefix() {
+  static const std::string prefix = [] {
+    static const char anchor = 0;
+    Dl_info library{};
+    dladdr(&anchor, &library);
+    return std::filesystem::canonical(library.dli_fname).parent_path().parent_path().string();
+  }();
+  return prefix;
+}
+
 Registry Registry::installed() {
   Registry registry;
   const std::string defaults = installation_prefix() + "/share/bann/defaults.toml";
-  registry.defaults_ = Value::parse(read_file(defaults));
+  std::ifstream file(defaults);
+  if (!file) throw InputError("cannot read " + defaults + "; install bann again");
+  registry.defaults_ = Value::parse(std::string(std::istreambuf_iterator(file), {}));
   registry.load(installation_prefix() + "/lib/bann");
   const char* variable = std::getenv("BANN_PLUGIN_PATH");
   std::istringstream folders(variable != nullptr ? variable : "");

@@ -1,7 +1,7 @@
 // The cells that give a row's time, put together as one stamp.
 #include <boost/algorithm/string/replace.hpp>
 
-#include "bann/text.hpp"
+#include "bann/format.hpp"
 #include "times.hpp"
 
 namespace bann::delimited {

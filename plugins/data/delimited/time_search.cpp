@@ -1,7 +1,7 @@
 // Finds the columns that give a row's time.
 #include <set>
 
-#include "bann/text.hpp"
+#include "bann/format.hpp"
 #include "times.hpp"
 
 namespace bann::delimited {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <set>
 
-#include "bann/text.hpp"
+#include "bann/format.hpp"
 #include "zones.hpp"
 
 namespace bann::delimited {

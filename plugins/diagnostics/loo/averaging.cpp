@@ -9,11 +9,11 @@
 #include <limits>
 
 #include "bann/diagnostic.hpp"
+#include "bann/format.hpp"
 #include "bann/predictive.hpp"
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/run_file.hpp"
 #include "bann/support/statistics.hpp"
-#include "bann/text.hpp"
 #include "standings.hpp"
 
 namespace bann {

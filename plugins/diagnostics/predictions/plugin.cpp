@@ -12,7 +12,6 @@
 #include "bann/diagnostic.hpp"
 #include "bann/predictive.hpp"
 #include "bann/recipe.hpp"
-#include "bann/text.hpp"
 #include "figures.hpp"
 #include "scores.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "bann/installation.hpp"
+
 namespace bann {
 
 /// Of a results folder. Raised only with a migration from every earlier one.
@@ -9,7 +11,5 @@ inline constexpr int format_version = 1;
 
 std::string version();
 std::string commit();  ///< that bann was built from; empty if unknown
-/// The folder that holds bin/, lib/ and share/, in a build tree or an install.
-std::string installation_prefix();
 
 }  // namespace bann

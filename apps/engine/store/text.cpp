@@ -8,9 +8,7 @@
 #include <cctype>
 #include <cerrno>
 #include <charconv>
-#include <chrono>
 #include <cmath>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <system_error>
@@ -52,37 +50,6 @@ int write_whole(const std::string& path, std::string_view bytes) {
 }
 
 }  // namespace
-
-std::string number_text(double number) {
-  return std::isnan(number) ? "" : fmt::format("{}", number);
-}
-
-std::string date_text(double seconds) {
-  if (!std::isfinite(seconds)) return "";
-  namespace time = std::chrono;
-  const time::sys_seconds moment{time::seconds(std::llround(seconds))};
-  const auto day = time::floor<time::days>(moment);
-  const time::year_month_day date(day);
-  std::string text =
-      fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
-                  static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
-  const auto rest = (moment - day).count();
-  if (rest != 0) text += fmt::format("T{:02}:{:02}:{:02}", rest / 3600, rest / 60 % 60, rest % 60);
-  return text;
-}
-
-std::string date_text(double seconds, double offset) {
-  const std::string local = date_text(seconds + offset);
-  const auto minutes = std::llround(std::abs(offset) / 60);
-  return fmt::format("{}{}{}{:02}:{:02}", local, local.find('T') == local.npos ? "T00:00:00" : "",
-                     offset < 0 ? '-' : '+', minutes / 60, minutes % 60);
-}
-
-std::string date_text(std::span<const double> times, std::span<const double> offsets,
-                      std::size_t row) {
-  if (times.empty()) return "";
-  return offsets.empty() ? date_text(times[row]) : date_text(times[row], offsets[row]);
-}
 
 std::string csv_field(std::string_view text) {
   std::string field(text);
@@ -169,16 +136,6 @@ void write_file(const std::string& path, std::string_view bytes) {
   throw std::runtime_error(
       fmt::format("cannot write {}: {}. What was stored before is intact: {} and run it again",
                   path, reason(code), full ? "make room" : "mend that, or choose another folder,"));
-}
-
-std::uint64_t hash_bytes(std::string_view bytes) {
-  std::uint64_t hash = mix(bytes.size() + 1);
-  for (std::size_t at = 0; at < bytes.size(); at += sizeof hash) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, bytes.data() + at, std::min(sizeof word, bytes.size() - at));
-    hash = mix(hash ^ word) + at;
-  }
-  return hash;
 }
 
 std::string hash_text(std::string_view bytes) { return fmt::format("{:016x}", hash_bytes(bytes)); }
