@@ -55,7 +55,14 @@ struct Catchment : test::Folder {
 BOOST_FIXTURE_TEST_CASE(init_run_and_predict, Catchment) {
   const std::string experiment =
       succeed({"init", "flow.csv", "rain.txt", "--target", "abfluss [M3/S]"}).out;
-  write("e.toml", experiment);
+  Value proposed = Value::parse(experiment);
+  const std::string inputs = proposed["data"]["inputs"].toml();
+  const Value causes = Value::list({"Abfluss [m3/s][t-1]", "rain(mm)"});
+  for (const Value& cause : causes.items()) BOOST_TEST(contains(inputs, cause.toml()), inputs);
+  BOOST_TEST(!contains(inputs, "noise"), inputs);
+  // The rows that are counted below are those of the two causes alone.
+  proposed.entry("data").set("inputs", causes);
+  write("e.toml", proposed.document());
   const auto used = test::parse_csv(succeed({"data", "e.toml", "--csv"}).out);
   BOOST_TEST(used.size() == 497, experiment);
   BOOST_TEST(used.at(0).size() == 4);

@@ -214,19 +214,21 @@ BOOST_AUTO_TEST_CASE(mutual_information_of_known_pairs) {
 }
 
 BOOST_FIXTURE_TEST_CASE(partial_information_finds_the_true_inputs, Files) {
-  const auto chosen = [](const Dataset& data) {
-    std::vector<std::size_t> inputs;
-    for (const InformativeInput& one : informative_inputs(data.all, 10))
-      inputs.push_back(one.input + 1);
+  const auto leading = [](const Dataset& data, std::size_t count) {
+    const Values shares = partial_information_shares(data.all);
+    std::vector<std::size_t> inputs(shares.size());
+    std::iota(inputs.begin(), inputs.end(), 1);
+    std::ranges::sort(inputs, std::greater(), [&](std::size_t k) { return shares[k - 1]; });
+    inputs.resize(count);
     std::ranges::sort(inputs);
     return inputs;
   };
   const Dataset friedman = load("method = 'friedman'\nirrelevant = 5");
-  BOOST_TEST(chosen(friedman) == (Values{1, 2, 3, 4, 5}), per_element());
+  BOOST_TEST(leading(friedman, 5) == (Values{1, 2, 3, 4, 5}), per_element());
   const Values shares = partial_information_shares(friedman.all);
   BOOST_TEST(std::reduce(shares.begin(), shares.end()) == 100, tolerance(1e-9));
   BOOST_TEST(std::reduce(shares.begin() + 5, shares.end()) < 3);
-  const std::vector<std::size_t> lags = chosen(load("method = 'ar9'\ninputs = 'y[t-1..15]'"));
+  const std::vector<std::size_t> lags = leading(load("method = 'ar9'\ninputs = 'y[t-1..15]'"), 3);
   BOOST_TEST_MESSAGE(fmt::format("ar9 lags {}", fmt::join(lags, " ")));
   BOOST_TEST(lags == (Values{1, 4, 9}), per_element());
 }

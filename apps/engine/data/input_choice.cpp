@@ -34,6 +34,7 @@ constexpr std::size_t most_proposed = 30;
 constexpr double group_cost = 0.005;
 constexpr double input_cost = 0.002;
 constexpr double gap_cost = 0.5;
+constexpr double harmless_loss = 0.02;        // of the squared error, which is 1% of the error
 constexpr std::array knots{0.25, 0.5, 0.75};  // the quantiles at which a broken line bends
 
 Values known(const Values& values, const Indices& rows) {
@@ -140,12 +141,16 @@ class Chooser {
       offer(candidates_.of_forcing(frame_.columns[c].name));
     }
     Features chosen = select(offered);
+    if (drop_needless_transforms(chosen)) chosen = select(offered);
     if (const std::string snowmelt = best_snowmelt(chosen, columns); !snowmelt.empty()) {
       offer(candidates_.of_forcing(snowmelt));
       chosen = select(offered);
     }
     if (!options_.simulate) add_latest_target(chosen);
-    settle_transforms(chosen);
+    drop_needless_transforms(chosen);
+    std::erase_if(choice_.transforms, [&](const auto& entry) {
+      return entry.first != target_.name && !reads(chosen, entry.first);
+    });
     report(chosen);
   }
 
@@ -279,13 +284,35 @@ class Chooser {
       grown = best_gain > 0;
       chosen = best;
     }
-    // An early choice may have stood in for later ones.
+    return with_stand_ins(judge, offered, pruned(judge, chosen));
+  }
+
+  /// An early choice may have stood in for later ones, and goes if it no longer earns its cost.
+  Features pruned(const Judge& judge, Features chosen) {
+    const auto drop = [&](double clarity, const auto& doubtful) {
+      Features fewer = chosen;
+      if (std::erase_if(fewer, doubtful) == 0) return;
+      const Gain gain = net_gain(fewer, judge.errors(fewer), chosen, judge.errors(chosen));
+      if (gain.log_ratio <= 0 || gain.clarity < clarity) chosen = fewer;
+    };
     for (const std::string& variable : variables_of(chosen)) {
-      const Features fewer = without(chosen, variable);
-      if (net_gain(fewer, judge.errors(fewer), chosen, judge.errors(chosen)).log_ratio <= 0)
-        chosen = fewer;
+      drop(-HUGE_VAL, [&](const Feature& feature) { return feature.variable == variable; });
     }
-    return with_stand_ins(judge, offered, chosen);
+    // The target's own past holds the memory that decays and distant lags were chosen for.
+    if (without(chosen, target_.name).size() == chosen.size()) return chosen;
+    for (const std::string& variable : variables_of(chosen)) {
+      drop(Candidate::plain, [&](const Feature& feature) {
+        return feature.variable == variable && input(feature.entry).term.form == Term::Form::decay;
+      });
+    }
+    for (const Feature& lag : Features(chosen)) {
+      const Term& term = input(lag.entry).term;
+      if (term.form != Term::Form::value ||
+          term.nearest <= std::max<std::int64_t>(options_.lead, 1))
+        continue;
+      drop(Candidate::plain, [&](const Feature& feature) { return feature.entry == lag.entry; });
+    }
+    return chosen;
   }
 
   /// Two variables that tell a line the same may differ to a network, and in other years. So each
@@ -307,6 +334,8 @@ class Chooser {
         const Features more = with(fewer, candidate);
         const Gain gain = net_gain(fewer, before, more, judge.errors(more));
         if (gain.log_ratio <= best_gain || gain.clarity < Candidate::strict) continue;
+        const Gain beside = gain_of(judge.errors(all), judge.errors(with(all, candidate)));
+        if (beside.log_ratio < -harmless_loss) continue;
         best = with(all, candidate);
         best_gain = gain.log_ratio;
       }
@@ -358,20 +387,23 @@ class Chooser {
     if (gain.log_ratio > 0 && gain.clarity >= Candidate::strict) chosen = with(chosen, latest);
   }
 
-  /// Keeps the transform of an input only if the regression is the better for it.
-  void settle_transforms(Features chosen) {
+  bool reads(const Features& features, const std::string& column) {
+    return std::ranges::any_of(
+        features, [&](const Feature& f) { return input(f.entry).term.column == column; });
+  }
+
+  /// Keeps an input's transform only if the regression is the better for it. Says if any went.
+  bool drop_needless_transforms(Features chosen) {
     std::erase_if(chosen, [](const Feature& feature) { return feature.knot > 0; });
+    bool dropped = false;
     for (auto& [column, scale] : choice_.transforms) {
-      if (column == target_.name || !scale.transformed) continue;
-      const auto reads = [&, &name = column](const Feature& f) {
-        return input(f.entry).term.column == name;
-      };
+      if (column == target_.name || !scale.transformed || !reads(chosen, column)) continue;
+      const BlockErrors transformed = judge_of(chosen).errors(chosen);
       const Scale transform = std::exchange(scale, {});
-      if (std::ranges::none_of(chosen, reads)) continue;
-      const BlockErrors plain = judge_of(chosen).errors(chosen);
-      scale = transform;
-      if (gain_of(plain, judge_of(chosen).errors(chosen)).log_ratio < 0) scale = {};
+      if (gain_of(judge_of(chosen).errors(chosen), transformed).log_ratio >= 0) scale = transform;
+      dropped = dropped || !scale.transformed;
     }
+    return dropped;
   }
 
   void report(const Features& chosen) {

@@ -23,7 +23,6 @@ using Values = std::vector<double>;
 constexpr std::size_t most_rows = 5000;        // more would sharpen the ranking little
 constexpr std::size_t rows_for_splines = 100;  // with fewer, only a line can be told from noise
 constexpr std::size_t most_steps = 20;  // past these, inputs keep the information that they have
-constexpr double least_gain = 0.02;     // of the variance: with many rows, BIC alone admits trifles
 constexpr std::size_t grid = 48;        // so that a cell is narrower than the narrowest kernel
 constexpr double reach = 4.5;           // of the grid, in standard deviations
 constexpr double cell = 2 * reach / (grid - 1);
@@ -104,6 +103,11 @@ class MutualInformation {
   double independent_ = 0;
 };
 
+struct InformativeInput {
+  std::size_t input = 0;
+  double information = 0;
+};
+
 class Selection {
  public:
   explicit Selection(const Rows& rows)
@@ -136,16 +140,6 @@ class Selection {
     }
     std::ranges::stable_sort(ranked, std::greater(), &InformativeInput::information);
     return ranked;
-  }
-
-  /// Whether choosing an input would lower the BIC, and the unexplained variance by enough.
-  bool improves(std::size_t input) const {
-    const std::vector<Values> added = new_directions(input);
-    const Values& target = residuals_.back();
-    double explained = 0;
-    for (const Values& direction : added) explained += std::pow(dot(direction, target), 2);
-    const double gain = -std::log1p(-std::min(explained / dot(target, target), 1.0));
-    return gain > least_gain && gain * count_ > added.size() * std::log(count_);
   }
 
   void choose(std::size_t input) {
@@ -219,22 +213,6 @@ std::vector<double> partial_information_shares(const Rows& rows) {
   const double total = std::reduce(shares.begin(), shares.end());
   for (double& share : shares) share = total > 0 ? 100 * share / total : 0;
   return shares;
-}
-
-std::vector<InformativeInput> informative_inputs(const Rows& rows, std::size_t most) {
-  std::vector<InformativeInput> chosen;
-  if (rows.size() < fewest_rows) return chosen;
-  Selection selection(rows);
-  while (chosen.size() < most) {
-    const std::vector<InformativeInput> ranked = selection.ranking();
-    const auto next = std::ranges::find_if(ranked, [&](const InformativeInput& candidate) {
-      return candidate.information > 0 && selection.improves(candidate.input);
-    });
-    if (next == ranked.end()) break;
-    chosen.push_back(*next);
-    selection.choose(next->input);
-  }
-  return chosen;
 }
 
 }  // namespace bann

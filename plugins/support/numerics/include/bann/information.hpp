@@ -17,12 +17,4 @@ double mutual_information(std::span<const double> x, std::span<const double> y);
 /// informative first. All zero if none has any.
 std::vector<double> partial_information_shares(const Rows& rows);
 
-struct InformativeInput {
-  std::size_t input = 0;
-  double information = 0;
-};
-
-/// At most `most` inputs, in the order chosen. Ends when no other improves the fit.
-std::vector<InformativeInput> informative_inputs(const Rows& rows, std::size_t most);
-
 }  // namespace bann
