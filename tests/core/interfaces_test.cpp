@@ -161,8 +161,9 @@ Experiment counts_experiment(const Folder& folder, const std::vector<std::string
   std::string text = "x,y\n";
   for (int i = 0; i < 80; ++i) {
     const double x = rng.uniform(-1, 1);
-    int count = -1;
-    for (double time = 0; time < std::exp(x + 1); time -= std::log(rng.uniform())) ++count;
+    int count = 0;
+    double time = -std::log(rng.uniform());
+    for (; time < std::exp(x + 1); ++count) time -= std::log(rng.uniform());
     text += fmt::format("{},{}\n", x, count);
   }
   folder.write("rows.csv", text);

@@ -303,7 +303,8 @@ void check_likelihood(Subject& subject) {
   subject.line("draws match the density",
                [&] { return simulations_match(subject, Noise(subject)); });
   const auto if_any = [&](const auto& test) {
-    const Target target = target_with(subject, "smallest");
+    const bool one = target_with(subject, "network").meets(Need::one_output);
+    const Target target = target_with(subject, one ? "smallest" : "smallest_with_several_outputs");
     return target.likelihood().parameters().empty() ? skipped("it has no parameters of its own")
                                                     : test(target);
   };
