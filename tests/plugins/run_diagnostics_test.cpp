@@ -209,7 +209,7 @@ BOOST_AUTO_TEST_CASE(every_copy_aligns_to_one_point_with_the_same_outputs) {
     std::vector<double> position(target.dimension());
     rng.normals(reference);
     rng.normals(position);
-    const support::Alignment alignment(target.layout(), reference);
+    const support::Alignment alignment(target.layout().nodes, {reference});
     std::vector<double> aligned = position;
     alignment.align(aligned);
     BOOST_TEST(alignment.in_cell(aligned));

@@ -31,12 +31,13 @@ struct Route {
 
 /// The estimate of one route, unless another found more.
 Estimate conclude(std::span<const Route> routes, size_t chosen, std::vector<std::string> faults) {
+  // Chance puts an unbiased estimate this many nats too high less than once in a hundred times.
+  constexpr double beyond_chance = 5;
   const Route* best = &routes[chosen];
   for (const Route& route : routes) {
-    // Chance puts an unbiased estimate five nats too high less than once in a hundred times.
     const double excess = route.evidence.value - routes[chosen].evidence.value;
     if (!std::isfinite(route.evidence.error) ||
-        !(excess > 5 || exceeds(route.evidence, routes[chosen].evidence)))
+        !(excess > beyond_chance || exceeds(route.evidence, routes[chosen].evidence)))
       continue;
     faults.push_back(
         fmt::format("{} found {:.1f} nats more than {}", route.name, excess, routes[chosen].name));
@@ -63,6 +64,65 @@ std::uint64_t usual_cap(const Target& target) {
   return std::clamp<std::uint64_t>(48'000'000'000 / (work + 1), 1'000'000, 6'000'000);
 }
 
+/// Limits on the count of evaluations. The walk gives the estimate, so it has the most.
+struct Budget {
+  explicit Budget(std::uint64_t total)
+      : cap(total), search(cap / 6), fits(cap / 15), walk(cap * 4 / 5) {}
+  /// A check may add half to the cost, or a twentieth of the cap if that is more.
+  std::uint64_t check_after(std::uint64_t used) const {
+    return std::min(cap, used + std::max(used / 2, cap / 20));
+  }
+  std::uint64_t cap, search, fits, walk;
+};
+
+std::vector<State> last_draws(const CollapsedNetwork& network, const Run& run) {
+  std::vector<State> states(run.positions.count > 0 ? run.positions.chains : 0,
+                            network.empty_state());
+  for (size_t chain = 0; chain < states.size(); ++chain) {
+    network.read(run.positions[((chain + 1) * run.positions.count) - 1], states[chain]);
+  }
+  return states;
+}
+
+std::string describe(const Walked& walked, const Search& search, std::uint64_t preparing,
+                     std::uint64_t walking) {
+  return fmt::format(
+      "{} round trips from {} modes of {} nodes or more, the longest giving {:.0f}%; "
+      "{} of {} searches agree; {} + {} evaluations",
+      walked.round_trips, walked.modes, walked.fewest_nodes, 100 * walked.longest, search.agreeing,
+      search.searches, preparing, walking);
+}
+
+/// Bridge sampling or, where the fits are too poor for its error to hold, a lower bound.
+Route route_over(std::span<const Mode> modes) {
+  constexpr double least_overlap = 0.1;
+  constexpr double least_shared_draws = 10;
+  const support::Bridged bridged = bridge_modes(modes);
+  if (bridged.overlap >= least_overlap && bridged.shared_draws >= least_shared_draws) {
+    return {"bridge", bridged.mass,
+            fmt::format("{} modes; overlap {:.2g}", modes.size(), bridged.overlap)};
+  }
+  const auto heaviest =
+      std::ranges::max_element(modes, {}, [](const Mode& mode) { return mode.core().value; });
+  return {"importance sampling", heaviest->core(), "only a lower bound: the core of one mode"};
+}
+
+/// `routes` begins with the walk and tempering.
+Estimate judge_network(std::span<const Route> routes, const Search& search, const Walked& walked) {
+  std::vector<std::string> faults;
+  if (search.agreeing < 2) {
+    faults.emplace_back("no two searches found the same best mode, so there may be a better");
+  }
+  // Tempering stands in for a trapped walk, unless it errs by more than a nat and more than that.
+  const bool by_tempering =
+      walked.trapped() && !(routes[1].evidence.error > std::fmax(1, walked.evidence.error));
+  if (walked.trapped() && !by_tempering) {
+    faults.push_back(fmt::format("one of the walk's {} round trips gave {:.0f}% of its estimate",
+                                 walked.round_trips, 100 * walked.longest));
+  }
+  return conclude(routes, by_tempering ? 1 : 0, std::move(faults));
+}
+
 class CrossChecked : public EvidenceEstimator {
  public:
   CrossChecked(const Options& options, const EvidenceContext& context)
@@ -71,66 +131,35 @@ class CrossChecked : public EvidenceEstimator {
                                             : usual_cap(context.target)) {}
 
   Estimate estimate(const Run& run, Rng& rng) override {
-    return Network::suits(run.target) ? of_network(run, rng) : of_any_model(run, rng);
+    return CollapsedNetwork::suits(run.target) ? of_network(run, rng) : of_any_model(run, rng);
   }
 
  private:
   Estimate of_network(const Run& run, Rng& rng) const {
-    Network network(run.target);
-    std::vector<State> hints;
-    for (size_t chain = 1; chain <= run.positions.chains && run.positions.count > 0; ++chain) {
-      hints.push_back(network.state_of(run.positions[(chain * run.positions.count) - 1]));
-    }
-    const Search search = search_modes(network, hints, cap_ / 6, rng);
-    const Modes modes = fit_modes(network, search.peaks, network.evaluations() + (cap_ / 15), rng);
-    size_t mode_count = 0;
-    for (const auto& sized : modes) mode_count += sized.size();
-    if (mode_count == 0) {
+    CollapsedNetwork network(run.target);
+    const Budget budget(cap_);
+    const Search search = search_modes(network, last_draws(network, run), budget.search, rng);
+    const Modes modes =
+        fit_modes(network, search.candidates, network.evaluations() + budget.fits, rng);
+    if (std::ranges::all_of(modes, [](const auto& sized) { return sized.empty(); })) {
       return support::judged({}, {"no mode could be fitted: are the data on a scale near 1?"}, "");
     }
     const std::uint64_t prepared = network.evaluations();
-
     Moves moves(network);
-    const Walked walked = walk(network, moves, modes, tolerance_, cap_ * 4 / 5, rng);
-    const std::uint64_t untempered = network.evaluations();
-    const bool trapped = walked.longest > Walked::longest_allowed;
+    const Walked walked = walk(network, moves, modes, tolerance_, budget.walk, rng);
+    const std::uint64_t used = network.evaluations();
+    // Unless it must give the estimate, tempering is only a check, and may be rougher.
+    constexpr double rougher = 5;
     const LogMass tempered =
-        trapped ? temper(network, moves, walked.log_variances, tolerance_, cap_, rng)
-                : temper(network, moves, walked.log_variances, 5 * tolerance_,
-                         std::min(cap_, untempered + std::max(untempered / 2, cap_ / 20)), rng);
+        walked.trapped() ? temper(network, moves, walked.log_variances, tolerance_, cap_, rng)
+                         : temper(network, moves, walked.log_variances, rougher * tolerance_,
+                                  budget.check_after(used), rng);
 
     std::vector<Route> routes{
-        {"walk", walked.evidence,
-         fmt::format(
-             "{} round trips from {} modes of {} nodes or more, the longest giving {:.0f}%; "
-             "{} of {} searches agree; {} + {} evaluations",
-             walked.round_trips, mode_count, walked.fewest_nodes, 100 * walked.longest,
-             search.agreeing, search.searches, prepared, untempered - prepared)},
-        {"tempering", tempered, fmt::format("{} evaluations", network.evaluations() - untempered)}};
-    if (!modes.back().empty()) {
-      const support::Bridged bridged = bridge_modes(modes.back());
-      if (bridged.overlap >= 0.1 && bridged.shared_draws >= 10) {
-        routes.push_back(
-            {"bridge", bridged.mass,
-             fmt::format("{} modes; overlap {:.2g}", modes.back().size(), bridged.overlap)});
-      } else {
-        // Some fifty accepted draws lie behind this mass, which gives its error.
-        const double core = std::ranges::max_element(modes.back(), {}, &Mode::log_mass)->log_mass();
-        routes.push_back(
-            {"importance sampling", {core, 0.15}, "only a lower bound: the core of one mode"});
-      }
-    }
-    std::vector<std::string> faults;
-    if (search.agreeing < 2) {
-      faults.emplace_back("no two searches found the same best mode, so there may be a better");
-    }
-    const bool by_tempering =
-        trapped && !(walked.evidence.error < tempered.error && tempered.error > 1);
-    if (trapped && !by_tempering) {
-      faults.push_back(fmt::format("one of the walk's {} round trips gave {:.0f}% of its estimate",
-                                   walked.round_trips, 100 * walked.longest));
-    }
-    return conclude(routes, by_tempering ? 1 : 0, std::move(faults));
+        {"walk", walked.evidence, describe(walked, search, prepared, used - prepared)},
+        {"tempering", tempered, fmt::format("{} evaluations", network.evaluations() - used)}};
+    if (!modes.back().empty()) routes.push_back(route_over(modes.back()));
+    return judge_network(routes, search, walked);
   }
 
   Estimate of_any_model(const Run& run, Rng& rng) const {

@@ -5,74 +5,61 @@
 
 #include "bann/error.hpp"
 #include "bann/sampler.hpp"
+#include "bann/support/leapfrog.hpp"
+#include "bann/support/optimise.hpp"
 #include "bann/support/statistics.hpp"
 
 namespace bann::evidence {
-namespace {
 
 using support::add_scaled;
 using support::dot;
 
-constexpr double envelope_acceptance = 1.0 / 16;
-
-/// The ln K at which the mean of min(1, ratio / K) is the acceptance wanted.
-double envelope_scale(std::span<const double> log_ratios) {
-  double upper = std::ranges::max(log_ratios) + 5;
-  double lower = upper - 15;
-  for (int halving = 0; halving < 12; ++halving) {
-    const double middle = (lower + upper) / 2;
-    double accepted = 0;
-    for (const double ratio : log_ratios) accepted += acceptance_probability(ratio - middle);
-    const bool too_many = accepted > envelope_acceptance * static_cast<double>(log_ratios.size());
-    (too_many ? lower : upper) = middle;
-  }
-  return lower;
-}
-
-}  // namespace
-
-double Mode::log_mass() const { return log_scale_ + std::log(envelope_acceptance); }
-
 double Mode::log_density(const State& state) const {
-  const std::vector<double> at = chart_.coordinates(state);
-  const double result = density_.log_density(at) - chart_.log_volume(at);
+  const std::vector<double> at = polar_.coordinates(state);
+  const double result = density_.log_density(at) - polar_.log_volume(at);
   return std::isfinite(result) ? result : -INFINITY;
 }
 
 double Mode::draw(State& state, Rng& rng) const {
   const std::vector<double> at = density_.draw(rng);
-  const bool covered = chart_.place(at, state) && chart_.covers(state);
+  const bool covered = polar_.place(at, state) && polar_.covers(state);
   network_->evaluate(state, 1);  // even if not, so that the cap bounds every loop
   if (!covered) return -INFINITY;
-  return network_->log_marginal(state) + chart_.log_volume(at) - density_.log_density(at);
+  return network_->log_marginal(state) + polar_.log_volume(at) - density_.log_density(at);
 }
 
 double Mode::propose(const State& from, State& to, Rng& rng) const {
-  std::vector<double> at = chart_.coordinates(from);
+  std::vector<double> at = polar_.coordinates(from);
   std::vector<double> momentum(at.size());
   rng.normals(momentum);
   const double before =
-      network_->log_marginal(from) + chart_.log_volume(at) - (dot(momentum, momentum) / 2);
-  const double step = step_size_ * rng.uniform(0.5, 1.3);
-  const size_t count = 4 + rng.below(1 + static_cast<size_t>(std::min(24.0, 2.5 / step_size_)));
+      network_->log_marginal(from) + polar_.log_volume(at) - (dot(momentum, momentum) / 2);
+  // Lengths vary, so that none keeps returning to its start. The longest cross a normal mode.
+  constexpr size_t fewest_steps = 4;
+  constexpr double most_steps = 24;
+  constexpr double crossing = 2.5;
+  const double step_size = step_.step_size * rng.uniform(0.5, 1.3);
+  const auto spare = static_cast<size_t>(std::min(most_steps, crossing / step_.step_size));
+  to = from;
+  const Precision precision = network_->precision_for(polar_.centre(), 1);
   std::vector<double> work(at.size());
-  const auto drift = [&](double length) {
+  const auto drift = [&](double time) {
     work = momentum;
     metric_.solve_upper(work);
-    add_scaled(length, work, at);
+    add_scaled(time, work, at);
   };
-  to = from;
-  const Precision precision = network_->precision_for(chart_.centre(), 1);
-  for (size_t i = 0; i < count; ++i) {
-    drift(i == 0 ? step / 2 : step);
-    if (!std::isfinite(chart_.log_density(at, to, work, precision))) return -INFINITY;
+  const auto kick = [&](double time) {
+    if (!std::isfinite(polar_.log_density(at, to, work, precision))) return false;
     metric_.solve_lower(work);
-    add_scaled(step, work, momentum);
+    add_scaled(time, work, momentum);
+    return true;
+  };
+  if (!support::leapfrog(fewest_steps + rng.below(1 + spare), step_size, drift, kick) ||
+      !polar_.place(at, to) || !polar_.covers(to)) {
+    return -INFINITY;
   }
-  drift(step / 2);
-  if (!chart_.place(at, to) || !chart_.covers(to)) return -INFINITY;
   network_->evaluate(to, 1);
-  return network_->log_marginal(to) + chart_.log_volume(at) - (dot(momentum, momentum) / 2) -
+  return network_->log_marginal(to) + polar_.log_volume(at) - (dot(momentum, momentum) / 2) -
          before;
 }
 
@@ -87,18 +74,21 @@ double Mode::advance(State& state, Rng& rng) const {
 /// The metric starts as the curvature at the peak and becomes its mean over the mode, which is the
 /// covariance of the gradient.
 void Mode::warm_up(State& state, Rng& rng) {
-  Matrix curvature = chart_.laplace().first;
+  Matrix curvature = polar_.laplace().first;
   const size_t size = curvature.rows;
   if (!metric_.factor(curvature)) metric_.factor(Matrix::identity(size));
   std::vector<double> gradient(size);
   State scratch = state;
+  // The metric is set after each window but the last, in which the step size settles.
   const size_t window = 30 + size;
-  for (size_t iteration = 1; iteration <= 4 * window; ++iteration) {
-    const double gain = iteration <= 3 * window ? 0.2 : 0.08;
-    step_size_ = std::min(1.0, step_size_ * std::exp(gain * (advance(state, rng) - 0.8)));
-    if (iteration > 3 * window) continue;
+  const size_t learning = 3 * window;
+  for (size_t iteration = 1; iteration <= learning + window; ++iteration) {
+    step_.update(advance(state, rng));
+    step_.step_size = std::min(1.0, step_.step_size);
+    if (iteration > learning) continue;
     if (std::isfinite(
-            chart_.log_density(chart_.coordinates(state), scratch, gradient, Precision::full))) {
+            polar_.log_density(polar_.coordinates(state), scratch, gradient, Precision::full))) {
+      // The curvature at the peak counts as two windows.
       const double share = 1 / static_cast<double>(iteration + (2 * window));
       for (double& value : curvature.values) value *= 1 - share;
       support::add_outer(share, gradient, curvature);
@@ -107,16 +97,36 @@ void Mode::warm_up(State& state, Rng& rng) {
   }
 }
 
-std::optional<Mode> Mode::fit(Network& network, const State& peak, Rng& rng) {
+void Mode::fit_envelope() {
+  constexpr double acceptance = 1.0 / 16;  // less would cover more, at more passes for each draw
+  constexpr double tolerance = 0.004;      // nats: any K is valid
+  // K lies within these many nats of the largest ratio, unless a few draws are all that count.
+  constexpr double below = 10;
+  constexpr double above = 5;
+  std::vector<double> chances(reference_ratios_.size());
+  const auto mean_chance = [&](double log_scale) {
+    std::ranges::transform(reference_ratios_, chances.begin(),
+                           [&](double ratio) { return acceptance_probability(ratio - log_scale); });
+    return support::mean(chances);
+  };
+  const double largest = std::ranges::max(reference_ratios_);
+  log_scale_ = support::bisect(largest - below, largest + above, tolerance,
+                               [&](double trial) { return mean_chance(trial) > acceptance; });
+  const double chance = mean_chance(log_scale_);
+  const double error = std::sqrt(support::variance(chances) / static_cast<double>(chances.size()));
+  core_ = {log_scale_ + std::log(chance), error / chance};
+}
+
+std::optional<Mode> Mode::fit(CollapsedNetwork& network, const State& peak, Rng& rng) {
   Mode mode(network, peak);
   State state = peak;
   network.evaluate(state, 1);
   mode.warm_up(state, rng);
   const size_t size = mode.metric_.size();
-  Matrix draws(200 + (30 * size), size);
+  Matrix draws(200 + (30 * size), size);  // enough for CurvedNormal's coefficients
   for (size_t row = 0; row < draws.rows; ++row) {
     mode.advance(state, rng);
-    std::ranges::copy(mode.chart_.coordinates(state), draws.row(row).begin());
+    std::ranges::copy(mode.polar_.coordinates(state), draws.row(row).begin());
   }
   if (!mode.density_.fit(draws)) return std::nullopt;
   for (size_t row = 0; row < draws.rows / 4; ++row) {
@@ -126,7 +136,7 @@ std::optional<Mode> Mode::fit(Network& network, const State& peak, Rng& rng) {
   for (size_t row = 0; row < draws.rows; ++row) {
     mode.reference_ratios_.push_back(mode.draw(state, rng));
   }
-  mode.log_scale_ = envelope_scale(mode.reference_ratios_);
+  mode.fit_envelope();
   if (!std::isfinite(mode.log_scale_)) return std::nullopt;
   return mode;
 }
@@ -153,30 +163,30 @@ double log_envelope(std::span<const Mode> modes, const State& state, std::vector
   return terms.empty() ? -INFINITY : support::log_sum_exp(terms);
 }
 
-Modes fit_modes(Network& network, std::span<const Peak> peaks, std::uint64_t limit, Rng& rng) {
-  // Laplace's approximation is good to a few nats, so these margins are wide.
-  constexpr double size_margin = 8;
-  constexpr double mode_margin = 6;
+Modes fit_modes(CollapsedNetwork& network, std::span<const Candidate> candidates,
+                std::uint64_t limit, Rng& rng) {
+  constexpr double margin_at_a_size = 6;  // nats: Laplace errs alike for peaks of one size
+  constexpr double covered = 3;  // nats: a peak this near an envelope is in a mode already fitted
   std::vector<double> heaviest(network.most_nodes() + 1, -INFINITY);
-  std::vector<std::pair<double, const Peak*>> queue;
-  for (const Peak& peak : peaks) {
-    double& best = heaviest[peak.state.nodes];
-    best = std::max(best, peak.laplace);
-    if (best > peaks[0].laplace - size_margin && peak.laplace > best - mode_margin) {
-      queue.emplace_back(best - peak.laplace, &peak);
+  std::vector<std::pair<double, const Candidate*>> queue;
+  for (const Candidate& candidate : candidates) {
+    double& best = heaviest[candidate.centre.nodes];
+    best = std::max(best, candidate.log_mass);
+    const double shortfall = best - candidate.log_mass;
+    if (best > candidates[0].log_mass - laplace_margin && shortfall < margin_at_a_size) {
+      queue.emplace_back(shortfall, &candidate);
     }
   }
-  std::ranges::stable_sort(queue, {}, &std::pair<double, const Peak*>::first);
+  std::ranges::sort(queue);
 
   Modes modes(heaviest.size());
   std::vector<double> terms;
-  for (const auto& [shortfall, peak] : queue) {
-    if (peak != peaks.data() && network.evaluations() >= limit) break;
-    State state = peak->state;
+  for (const auto& [shortfall, candidate] : queue) {
+    if (candidate != candidates.data() && network.evaluations() >= limit) break;
+    State state = candidate->centre;
     network.evaluate(state, 1);
     auto& fitted = modes[state.nodes];
-    // A peak under an envelope is part of a mode that is already fitted.
-    if (log_envelope(fitted, state, terms) > network.log_marginal(state) - 3) continue;
+    if (log_envelope(fitted, state, terms) > network.log_marginal(state) - covered) continue;
     if (auto mode = Mode::fit(network, state, rng)) fitted.push_back(std::move(*mode));
   }
   return modes;

@@ -3,34 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bann/support/log_uniform.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/support/weights.hpp"
 
 namespace bann::evidence {
-namespace {
 
+using support::choose;
 using support::log_mean_exp;
-
-/// A normal step whose scale is itself log-uniform: the right one varies from state to state.
-double any_scale_step(double least, double most, Rng& rng) {
-  const double scale = least * std::pow(most / least, rng.uniform());
-  return scale * rng.normal();
-}
-
-}  // namespace
-
-size_t choose(std::span<const double> logs, Rng& rng) {
-  const double total = support::log_sum_exp(logs);
-  double left = rng.uniform();
-  for (size_t i = 0; i + 1 < logs.size(); ++i) {
-    left -= std::exp(logs[i] - total);
-    if (left < 0) return i;
-  }
-  return logs.size() - 1;
-}
+using support::LogUniform;
 
 void Moves::sweep(Walker& walker, const Level& level, Rng& rng, double gain) {
   State& state = walker.state;
-  glide_for(state.nodes, level.beta).step(walker, level.beta, rng, gain);
+  dynamics_for(state.nodes, level.beta).step(walker, level.beta, rng, gain);
   shift_variance(state, level, noise_slot, rng);
   shift_variance(state, level, output_slot, rng);
   shift_variance(state, level, output_slot, rng);
@@ -41,12 +26,14 @@ void Moves::sweep(Walker& walker, const Level& level, Rng& rng, double gain) {
 }
 
 /// One that is new starts as a copy of its neighbour.
-Glide& Moves::glide_for(size_t nodes, double beta) {
-  const std::pair key{static_cast<int>(std::min(60.0, std::ceil(-std::log2(beta)))), nodes};
-  const auto next = glides_.lower_bound(key);
-  if (next != glides_.end()) return glides_.try_emplace(key, next->second).first->second;
-  const bool smaller = key.first == 0 && !glides_.empty();
-  return glides_.emplace(key, smaller ? glides_.rbegin()->second : Glide(network_)).first->second;
+PersistentHmc& Moves::dynamics_for(size_t nodes, double beta) {
+  constexpr double most_octaves = 60;  // beyond which no data count
+  const std::pair key{static_cast<int>(std::min(most_octaves, std::ceil(-std::log2(beta)))), nodes};
+  const auto next = dynamics_.lower_bound(key);
+  if (next != dynamics_.end()) return dynamics_.try_emplace(key, next->second).first->second;
+  const bool smaller = key.first == 0 && !dynamics_.empty();
+  return dynamics_.emplace(key, smaller ? dynamics_.rbegin()->second : PersistentHmc(network_))
+      .first->second;
 }
 
 /// For a candidate whose hidden weights are the same multiples of their deviations.
@@ -61,9 +48,9 @@ void Moves::shift_variance(State& state, const Level& level, size_t slot, Rng& r
   if (prior.fixed()) return;
   const double count =
       slot == noise_slot ? level.beta * network_.rows() : static_cast<double>(state.nodes);
-  const double scale = 2 * std::sqrt(2 / (prior.degrees + count));
+  const double deviation = std::sqrt(2 / (prior.degrees + count));  // of its log, given all else
   candidate_ = state;
-  candidate_.variances[slot] *= std::exp(any_scale_step(scale / 2, 3 * scale, rng));
+  candidate_.variances[slot] *= std::exp(LogUniform{deviation, 6 * deviation}.normal_step(rng));
   network_.integrate(candidate_, level.beta);
   accept_candidate(state, level, 0, rng);
 }
@@ -73,7 +60,8 @@ void Moves::rescale(State& state, const Level& level, Rng& rng) {
   const auto& priors = level.priors;
   const size_t one = first_hidden_slot + rng.below(priors.size() - first_hidden_slot);
   if (priors[one].fixed()) return;
-  const double factor = std::exp(any_scale_step(0.1, 8, rng));
+  constexpr LogUniform widths{0.1, 8};  // from a variance that the data fix to one that is free
+  const double factor = std::exp(widths.normal_step(rng));
   double log_hastings = 0;
   candidate_ = state;
   auto& variances = candidate_.variances;
@@ -112,12 +100,13 @@ void Moves::rescale(State& state, const Level& level, Rng& rng) {
 // Here and for a death, a node is chosen in proportion to the likelihood without it. All else
 // then cancels from the acceptance ratio but the mean of those likelihoods.
 void Moves::redraw_node(State& state, double beta, Rng& rng) {
-  const std::vector<double> ratios = Network::removal_ratios(state);
+  const std::vector<double> ratios = CollapsedNetwork::removal_ratios(state);
   candidate_ = state;
   network_.draw_node(candidate_, choose(ratios, rng), rng);
   network_.evaluate(candidate_, beta);
   if (std::isinf(candidate_.log_likelihood)) return;
-  if (rng.accept(log_mean_exp(ratios) - log_mean_exp(Network::removal_ratios(candidate_)))) {
+  if (rng.accept(log_mean_exp(ratios) -
+                 log_mean_exp(CollapsedNetwork::removal_ratios(candidate_)))) {
     std::swap(state, candidate_);
   }
 }
@@ -138,12 +127,12 @@ void Moves::birth_or_death(Walker& walker, std::span<const double> log_weights, 
     network_.draw_node(candidate_, state.nodes, rng);
     network_.evaluate(candidate_, 1);
     if (std::isinf(candidate_.log_likelihood)) return;
-    if (!rng.accept(change - log_mean_exp(Network::removal_ratios(candidate_)))) return;
+    if (!rng.accept(change - log_mean_exp(CollapsedNetwork::removal_ratios(candidate_)))) return;
     std::swap(state, candidate_);
     for (size_t k = 0; k < width; ++k) walker.momentum.push_back(rng.normal());
     return;
   }
-  const std::vector<double> ratios = Network::removal_ratios(state);
+  const std::vector<double> ratios = CollapsedNetwork::removal_ratios(state);
   if (!rng.accept(change + log_mean_exp(ratios))) return;
   const size_t node = choose(ratios, rng);
   network_.remove_node(state, node);

@@ -3,13 +3,13 @@
 
 #include <map>
 
-#include "glide.hpp"
+#include "persistent_hmc.hpp"
 
 namespace bann::evidence {
 
 class Moves {
  public:
-  explicit Moves(Network& network) : network_(network) {}
+  explicit Moves(CollapsedNetwork& network) : network_(network) {}
 
   /// Each move that keeps the size, once. With a gain above zero it also tunes the steps.
   void sweep(Walker& walker, const Level& level, Rng& rng, double gain = 0);
@@ -19,18 +19,16 @@ class Moves {
   void birth_or_death(Walker& walker, std::span<const double> log_weights, size_t fewest, Rng& rng);
 
  private:
-  Glide& glide_for(size_t nodes, double beta);
+  PersistentHmc& dynamics_for(size_t nodes, double beta);
   void shift_variance(State& state, const Level& level, size_t slot, Rng& rng);
   void rescale(State& state, const Level& level, Rng& rng);
   void redraw_node(State& state, double beta, Rng& rng);
   void accept_candidate(State& state, const Level& level, double log_hastings, Rng& rng);
 
-  Network& network_;
-  std::map<std::pair<int, size_t>, Glide> glides_;  ///< by the octave of 1 / β, then by size
+  CollapsedNetwork& network_;
+  std::map<std::pair<int, size_t>, PersistentHmc>
+      dynamics_;  ///< by the octave of 1 / β, then by size
   State candidate_;
 };
-
-/// An index with probability in proportion to e^value.
-size_t choose(std::span<const double> logs, Rng& rng);
 
 }  // namespace bann::evidence

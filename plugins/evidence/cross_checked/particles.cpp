@@ -4,18 +4,18 @@
 #include <cmath>
 
 #include "bann/error.hpp"
-#include "bann/support/statistics.hpp"
-#include "bann/support/tempering.hpp"
-#include "bann/support/weights.hpp"
+#include "bann/support/particles.hpp"
 
 namespace bann::evidence {
 namespace {
 
-constexpr size_t particles = 6;
-constexpr size_t repeats = 6;
-constexpr double heating = 0.9;  // the share of the path on which β rises
+constexpr size_t particle_count = 6;  // few, since more levels serve better than more particles
+constexpr size_t repeats = 6;         // the fewest whose spread gives a fair error
+constexpr double heating = 0.9;       // the share of the path on which β rises
+constexpr double beta_power = 4;      // of that share: the distribution changes fastest near 0
+constexpr double least_share = 0.5;   // of effective particles: the usual rule for resampling
 
-Level held_level(const Network& network, const support::RunningCovariance& log_variances) {
+Level held_level(const CollapsedNetwork& network, const support::RunningCovariance& log_variances) {
   Level level = network.posterior(network.most_nodes());
   const Matrix spread = log_variances.covariance();
   for (size_t slot = 0; slot < level.priors.size(); ++slot) {
@@ -31,7 +31,7 @@ Level held_level(const Network& network, const support::RunningCovariance& log_v
 /// The level a fraction of the way from the held prior to the posterior.
 Level level_at(double fraction, const Level& held, const Level& posterior) {
   Level level = held;
-  level.beta = std::pow(std::min(1.0, fraction / heating), 4);
+  level.beta = std::pow(std::min(1.0, fraction / heating), beta_power);
   const double relaxed = std::max(0.0, (fraction - heating) / (1 - heating));
   for (size_t slot = 0; slot < level.priors.size() && relaxed > 0; ++slot) {
     Variance& prior = level.priors[slot];
@@ -43,12 +43,12 @@ Level level_at(double fraction, const Level& held, const Level& posterior) {
   return level;
 }
 
-double one_repeat(Network& network, Moves& moves, const Level& held, size_t levels, Rng& rng,
-                  double gain = 0) {
+double one_repeat(CollapsedNetwork& network, Moves& moves, const Level& held, size_t levels,
+                  Rng& rng, double gain = 0) {
   const size_t nodes = network.most_nodes();
   Level level = level_at(0, held, held);
-  std::vector<Walker> walkers(particles);
-  for (Walker& walker : walkers) {
+  support::Particles<Walker> particles(particle_count);
+  for (Walker& walker : particles.members) {
     State& state = walker.state;
     state.nodes = nodes;
     state.hidden.resize(nodes * network.width());
@@ -57,34 +57,27 @@ double one_repeat(Network& network, Moves& moves, const Level& held, size_t leve
     network.evaluate(state, 0);
     walker.launch(rng);
   }
-  std::vector<double> log_weights(particles);
   for (size_t step = 1; step <= levels; ++step) {
     check_interrupt();
     const Level next = level_at(static_cast<double>(step) / static_cast<double>(levels), held,
                                 network.posterior(nodes));
-    for (size_t p = 0; p < particles; ++p) {
-      State& state = walkers[p].state;
+    const bool alive = particles.reweight([&](Walker& walker) {
+      State& state = walker.state;
       const double before = state.log_likelihood + level.log_prior(state.variances);
       network.integrate(state, next.beta);
-      const double change = state.log_likelihood + next.log_prior(state.variances) - before;
-      log_weights[p] += std::isfinite(change) ? change : -INFINITY;
-    }
+      return state.log_likelihood + next.log_prior(state.variances) - before;
+    });
+    if (!alive) break;
     level = next;
-    if (!std::isfinite(support::log_mean_exp(log_weights))) break;
-    if (support::effective_share(log_weights) < 0.5) {
-      const std::vector<Walker> parents = walkers;
-      const auto chosen = support::resample(log_weights, particles, rng);
-      for (size_t p = 0; p < particles; ++p) walkers[p] = parents[chosen[p]];
-      std::ranges::fill(log_weights, support::log_mean_exp(log_weights));
-    }
-    for (Walker& walker : walkers) moves.sweep(walker, level, rng, gain);
+    if (particles.effective_share() < least_share) particles.resample(rng);
+    for (Walker& walker : particles.members) moves.sweep(walker, level, rng, gain);
   }
-  return support::log_mean_exp(log_weights);
+  return particles.log_evidence();
 }
 
 }  // namespace
 
-support::LogMass temper(Network& network, Moves& moves,
+support::LogMass temper(CollapsedNetwork& network, Moves& moves,
                         const support::RunningCovariance& log_variances, double tolerance,
                         std::uint64_t limit, Rng& rng) {
   if (log_variances.count() < 2) return {};
@@ -93,16 +86,23 @@ support::LogMass temper(Network& network, Moves& moves,
     return static_cast<double>(limit - std::min(limit, network.evaluations()));
   };
   support::LogMass result;
-  double level_cost = 20.0 * particles * repeats;  // the most that it can be
+  constexpr double sweep_passes = 20;    // the most that it can take
+  constexpr double tuning_levels = 500;  // some tens for each octave of β that has its own steps
+  constexpr double tuning_gain = 0.3;
+  constexpr double first_levels = 100;  // cheap, to learn the cost and the error
+  constexpr double fewest_levels = 10;  // with fewer, it is no more than importance sampling
+  double level_cost = sweep_passes * particle_count * repeats;
   // Tuning would bias a repeat, so it has one to itself.
-  one_repeat(network, moves, held, std::lround(std::min(500.0, left() / level_cost / 2)), rng, 0.3);
-  for (double levels = std::min(100.0, left() / level_cost); levels >= 10;) {
+  one_repeat(network, moves, held, std::lround(std::min(tuning_levels, left() / level_cost / 2)),
+             rng, tuning_gain);
+  for (double levels = std::min(first_levels, left() / level_cost); levels >= fewest_levels;) {
     const double before = left();
     std::vector<double> logs(repeats);
     for (double& log : logs) log = one_repeat(network, moves, held, std::lround(levels), rng);
     result = support::pool_repeats(logs);
     if (result.error <= tolerance) break;
-    // Variance falls as one over the levels. Only the last, longest repeats are used.
+    // Variance falls as one over the levels. Only the last, longest repeats are used, so it aims
+    // at half the variance allowed, and goes on only if it can grow by much.
     level_cost = (before - left()) / levels;
     const double wanted = levels * std::fmax(3, 2 * std::pow(result.error / tolerance, 2));
     const double affordable = 0.97 * left() / level_cost;

@@ -12,7 +12,7 @@ namespace bann::evidence {
 
 /// From independent repeats, made longer until the standard error is within `tolerance` or
 /// evaluations near `limit`. `log_variances` is a rough posterior: it affects only the error.
-support::LogMass temper(Network& network, Moves& moves,
+support::LogMass temper(CollapsedNetwork& network, Moves& moves,
                         const support::RunningCovariance& log_variances, double tolerance,
                         std::uint64_t limit, Rng& rng);
 

@@ -1,29 +1,31 @@
-// Finds the posterior's modes, at each size that the data need.
+// Searches for the posterior's peaks, at each size that the data need, until the searches agree.
 #pragma once
 
-#include <cmath>
-
-#include "network.hpp"
+#include "bann/support/peaks.hpp"
+#include "polar.hpp"
 
 namespace bann::evidence {
 
-struct Peak {
-  State state;
-  double height = 0;           ///< of the density that was maximised
-  double laplace = -INFINITY;  ///< a rough log mass; −∞ if a node is surplus or the fit is poor
-  size_t finders = 0;          ///< how many searches reached it
+/// In nats. Laplace's approximation is good to a few, so a peak this much lighter cannot matter.
+inline constexpr double laplace_margin = 8;
+
+/// A peak about which a mode may be fitted.
+struct Candidate {
+  Peak peak;
+  State centre;         ///< the peak's own state, unless that has no direction
+  double log_mass = 0;  ///< by Laplace's approximation
+  size_t finders = 1;   ///< how many searches reached it
   size_t last_finder = 0;
 };
 
 struct Search {
-  std::vector<Peak> peaks;  ///< distinct, of every size, the heaviest first
-  size_t searches = 0;      ///< independent ones
+  std::vector<Candidate> candidates;  ///< distinct, of every size, the heaviest first
+  size_t searches = 0;                ///< independent ones
   size_t agreeing = 0;  ///< those that found the heaviest peak, or one of its size about as high
 };
 
-/// Repeats a search until several agree, or until the network's evaluations reach `limit`. While a
-/// peak that may matter has been found only once, it makes at least 24 searches. It also climbs
-/// from each of `hints`.
-Search search_modes(Network& network, std::span<const State> hints, std::uint64_t limit, Rng& rng);
+/// Stops sooner if the network's evaluations reach `limit`. It also climbs from each of `hints`.
+Search search_modes(CollapsedNetwork& network, std::span<const State> hints, std::uint64_t limit,
+                    Rng& rng);
 
 }  // namespace bann::evidence

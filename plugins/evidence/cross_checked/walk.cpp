@@ -5,12 +5,16 @@
 
 #include "bann/error.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/support/weights.hpp"
 
 namespace bann::evidence {
 namespace {
 
-constexpr size_t least_batches = 20;
-constexpr size_t batch_steps = 200;  // for each size
+using support::choose;
+
+constexpr size_t least_batches = 20;  // enough for a jackknife's error to hold
+constexpr size_t batch_steps = 200;   // for each size: several round trips
+constexpr int size_moves = 8;         // in a step: most births fail, and a death costs no pass
 
 /// Time at each size divided by its weight, as a log; and time in the pause.
 struct Batch {
@@ -30,20 +34,9 @@ double log_ratio(std::span<const Batch> batches, size_t nodes, size_t skip_from 
   return support::log_sum_exp(times) - std::log(pauses);
 }
 
-/// Leaves out runs of batches, so that those left out grow longer as the walk does.
-support::LogMass evidence_of(std::span<const Batch> batches, size_t nodes) {
-  const size_t runs = std::min(least_batches, batches.size());
-  std::vector<double> left_out;
-  for (size_t run = 0; run < runs && runs > 1; ++run) {
-    left_out.push_back(
-        log_ratio(batches, nodes, run * batches.size() / runs, (run + 1) * batches.size() / runs));
-  }
-  return {log_ratio(batches, nodes), support::jackknife_error(left_out)};
-}
-
 class Walk {
  public:
-  Walk(Network& network, Moves& moves, const Modes& modes, std::uint64_t limit, Rng& rng)
+  Walk(CollapsedNetwork& network, Moves& moves, const Modes& modes, std::uint64_t limit, Rng& rng)
       : network_(network),
         moves_(moves),
         modes_(modes),
@@ -55,36 +48,32 @@ class Walk {
     for (size_t nodes = 1; nodes <= full_; ++nodes) {
       for (const Mode& mode : modes[nodes]) {
         sources_.push_back(&mode);
-        log_mass = std::max(log_mass, mode.log_mass());
+        log_mass = std::max(log_mass, mode.core().value);
       }
       log_weights_[nodes] = -log_mass;
     }
+    result_.modes = sources_.size();
     result_.fewest_nodes = fewest_ = sources_.front()->nodes();
     result_.log_variances = support::RunningCovariance(network.posterior(full_).priors.size());
     normalise_weights();
   }
 
   Walked run(double tolerance) {
-    const std::uint64_t patience = part_way(8);
+    const std::uint64_t patience = part_way(8);  // leaves most of them, should it be trapped
     tune();
     std::vector<Batch> batches;
     do {
       batches.push_back(batch());
-      result_.evidence = evidence_of(batches, full_);
+      result_.evidence = support::jackknife(
+          batches.size(), least_batches,
+          [&](size_t from, size_t to) { return log_ratio(batches, full_, from, to); });
       if (batches.size() >= least_batches && result_.evidence.error <= tolerance &&
           longest_share() < Walked::longest_allowed / 4) {
         break;
       }
       // A walk that is caught in a trap leaves its evaluations to tempering.
       if (network_.evaluations() > patience && longest_share() > 2 * Walked::longest_allowed) break;
-      // Weights move ever more slowly toward those that give each size the same time.
-      const double gain = 1 / std::sqrt(static_cast<double>(batches.size()) + 10);
-      const double own = log_weights_[full_] + result_.evidence.value;
-      for (size_t nodes = fewest_; nodes < full_; ++nodes) {
-        const double excess = log_weights_[nodes] + log_ratio(batches, nodes) - own;
-        if (!std::isnan(excess)) log_weights_[nodes] -= gain * std::clamp(excess, -1.0, 1.0);
-      }
-      normalise_weights();
+      balance_weights(batches);
     } while (!spent());
     result_.longest = longest_share();
     return result_;
@@ -109,7 +98,21 @@ class Walk {
     for (double& weight : log_weights_) weight -= total;
   }
 
+  /// Weights move ever more slowly toward those that give each size the same time.
+  void balance_weights(std::span<const Batch> batches) {
+    constexpr double delay = 10;  // batches: the first few are too noisy to follow
+    const double gain = 1 / std::sqrt(static_cast<double>(batches.size()) + delay);
+    const double own = log_weights_[full_] + result_.evidence.value;
+    for (size_t nodes = fewest_; nodes < full_; ++nodes) {
+      const double excess = log_weights_[nodes] + log_ratio(batches, nodes) - own;
+      if (!std::isnan(excess)) log_weights_[nodes] -= gain * std::clamp(excess, -1.0, 1.0);
+    }
+    normalise_weights();
+  }
+
   /// Finds step sizes, and weights by lowering that of the size that it is at (Wang and Landau).
+  /// It takes three batches, or a tenth of the evaluations. Both gains are flat for the first few
+  /// tens of steps at a size, and then fall as 1/n.
   void tune() {
     const std::uint64_t end = part_way(10);
     for (size_t i = 1; i <= 3 * batch_steps * sizes() && network_.evaluations() < end; ++i) {
@@ -152,7 +155,7 @@ class Walk {
     if (paused_ && !leave_pause()) return 0;
     State& state = walker_.state;
     moves_.sweep(walker_, network_.posterior(state.nodes), rng_, gain);
-    for (int attempt = 0; attempt < 8 && sizes() > 1; ++attempt) {
+    for (int attempt = 0; attempt < size_moves && sizes() > 1; ++attempt) {
       moves_.birth_or_death(walker_, log_weights_, fewest_, rng_);
     }
     if (!modes_[state.nodes].empty()) paused_ = rng_.accept(move_near_modes());
@@ -179,10 +182,10 @@ class Walk {
     return log_envelope(modes_[state.nodes], state, terms_) - network_.log_marginal(state);
   }
 
-  /// A trajectory in the chart of a mode chosen by its share of the envelope: in a mode's tails it
-  /// goes much further than a glide. Returns cover() of the state that it leaves.
+  /// A trajectory in the coordinates of a mode chosen by its share of the envelope: in a mode's
+  /// tails it goes much further than a sweep. Returns cover() of the state that it leaves.
   double move_near_modes() {
-    constexpr double far = -40;
+    constexpr double far = -40;  // nats, where such a trajectory would be wasted
     State& state = walker_.state;
     const double before = cover(state);
     if (!(before > far)) return before;
@@ -198,7 +201,7 @@ class Walk {
     return after;
   }
 
-  Network& network_;
+  CollapsedNetwork& network_;
   Moves& moves_;
   const Modes& modes_;
   std::uint64_t limit_;
@@ -224,7 +227,7 @@ class Walk {
 
 }  // namespace
 
-Walked walk(Network& network, Moves& moves, const Modes& modes, double tolerance,
+Walked walk(CollapsedNetwork& network, Moves& moves, const Modes& modes, double tolerance,
             std::uint64_t limit, Rng& rng) {
   return Walk(network, moves, modes, limit, rng).run(tolerance);
 }

@@ -17,6 +17,7 @@ namespace bann::evidence {
 
 struct Walked {
   support::LogMass evidence;
+  size_t modes = 0;
   size_t fewest_nodes = 0;
   size_t round_trips = 0;  ///< from the pause to the full size, and back
   double longest = 1;      ///< the share of the estimate that the longest one gave
@@ -24,11 +25,12 @@ struct Walked {
 
   /// With more than this, the walk may hold traps that it met too seldom to weigh.
   static constexpr double longest_allowed = 0.2;
+  bool trapped() const { return longest > longest_allowed; }
 };
 
 /// Walks until the standard error is within `tolerance` or evaluations reach `limit`. It tunes
 /// `moves` on the way. Some size must have a mode.
-Walked walk(Network& network, Moves& moves, const Modes& modes, double tolerance,
+Walked walk(CollapsedNetwork& network, Moves& moves, const Modes& modes, double tolerance,
             std::uint64_t limit, Rng& rng);
 
 }  // namespace bann::evidence

@@ -6,11 +6,9 @@
 // where it is, then as long at its first start, and warm-up begins from whichever fits better.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <vector>
 
-#include "atlas.hpp"
+#include "mixture.hpp"
 
 namespace bann::curvature_hmc {
 

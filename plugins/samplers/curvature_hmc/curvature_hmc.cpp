@@ -1,13 +1,14 @@
 // Hamiltonian Monte Carlo (Neal 2011) with the variances integrated out and the posterior's own
 // Gauss–Newton curvature for its metric. An iteration follows one or a few trajectories of random
-// length (trajectory.cpp), where it can with the output layer integrated out (landscape.hpp), then
-// makes the moves that a linear output layer allows (output_layer.hpp). In warm-up the metric
-// follows the chain, which explores fast but is not exact; the regions that it visits then each get
-// a fixed metric (atlas.hpp). If the initialiser found several modes, warm-up visits each
-// (regions.hpp), and the chain then jumps between them (jump.cpp). A wide layer has one metric,
-// which follows its output weights (node_metric.hpp). Under annealing, warm-up begins once the
-// chain is cold (annealed_start.hpp).
+// length (trajectory.cpp), where it can with the output layer integrated out
+// (collapsed_target.hpp), then makes the moves that a linear output layer allows
+// (output_layer_moves.hpp). In warm-up the metric follows the chain, which explores fast but is not
+// exact; the regions that it visits then each get a fixed metric (mixture.hpp). If the initialiser
+// found several modes, warm-up visits each (regions.hpp), and the chain then jumps between them
+// (jump.cpp). A wide layer has one metric, which follows its output weights (node_metric.hpp).
+// Under annealing, warm-up begins once the chain is cold (annealed_start.hpp).
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -15,14 +16,19 @@
 #include "annealed_start.hpp"
 #include "bann/plugin.hpp"
 #include "bann/sampler.hpp"
-#include "output_layer.hpp"
+#include "bann/support/log_uniform.hpp"
+#include "bann/support/output_layer_moves.hpp"
+#include "bann/support/step_size.hpp"
 #include "regions.hpp"
-#include "trajectory.hpp"
 
 namespace bann::curvature_hmc {
 namespace {
 
 using std::size_t;
+using support::OutputLayerMoves;
+
+/// In the metric's units, in which a normal posterior would allow about 1.
+constexpr double first_step_size = 0.22;
 
 /// The mean of the values so far, until it has `span` of them; then it forgets the oldest.
 struct RecentMean {
@@ -34,9 +40,19 @@ struct RecentMean {
   }
 };
 
+/// What depends on whether the output layer is integrated out of trajectories.
+struct Regime {
+  double step_worth;  ///< of a step, in what it costs and in how far it goes
+  /// A posterior that needs long trajectories needs more of them too: one for this much worth.
+  double worth_a_trajectory;
+  double sharpness;  ///< of the choice of chart, which matters less where curvature varies less
+};
+constexpr Regime plain{.step_worth = 1, .worth_a_trajectory = 16, .sharpness = 0.3};
+constexpr Regime collapsed{.step_worth = 3, .worth_a_trajectory = 9, .sharpness = 0.1};
+
 /// What warm-up learns beside the metrics.
 struct Tuning {
-  double log_step_size = -1.5;
+  support::StepSizeTuner step;
   RecentMean log_spread{.value = 1};  ///< the posterior's deviation in the metric's units
   RecentMean redrawn;
   size_t since_restarted = 0;  ///< iterations
@@ -44,6 +60,14 @@ struct Tuning {
   size_t since_updated = 0;
   double beta = 1;  ///< at which the points were visited
 };
+
+/// While the chain explores, the metric keeps changing, so the gain has a floor. After that it
+/// falls as 1/n, which averages the noise away. Each part starts where it is bold yet stable.
+double step_size_gain(size_t done, size_t exploring) {
+  constexpr double floor = 0.08;
+  if (done <= exploring) return floor + (1.5 / static_cast<double>(done + 2));
+  return 2 / static_cast<double>(done - exploring + 15);
+}
 
 /// What the last iteration did.
 struct Report {
@@ -58,24 +82,22 @@ class CurvatureHmc : public Sampler {
  public:
   CurvatureHmc(const Options& options, Target& target)
       : target_(target),
-        acceptance_(options.real("acceptance")),
         gradients_(static_cast<double>(options.count("gradients"))),
         charts_(options.count("charts")),
         dense_(target.dimension() <= options.count("dense_limit")),
         from_gradients_(options.text("curvature") == "gradients"),
         jumps_(options.real("jumps")),
-        landscape_(target, dense_ && !from_gradients_ && options.flag("collapse")),
-        // Collapsed, the curvature varies less, so the chart matters less.
-        atlas_(target, landscape_.collapsed() > 0 ? 0.1 : 0.3),
-        regions_(target) {
-    if (!target.has_gradient()) {
-      throw Refusal("curvature-hmc needs a gradient; " + target.model_name() + " has none");
+        collapsed_(target, dense_ && !from_gradients_ && options.flag("collapse")),
+        regime_(collapsed_.collapsed() > 0 ? collapsed : plain),
+        mixture_(target, regime_.sharpness),
+        regions_(target),
+        tuning_{.step = {first_step_size, options.real("acceptance")}} {
+    const std::string lack = target.lacks(std::array{Need::one_output, Need::curvature});
+    if (!from_gradients_ && !lack.empty()) {
+      throw Refusal("curvature-hmc needs " + lack +
+                    ". Set sampler.curvature = \"gradients\", or use nuts");
     }
-    if (!from_gradients_ && !(target.layout().has_curvature && target.layout().has_outputs)) {
-      throw Refusal("curvature-hmc needs the model's curvature; " + target.model_name() +
-                    " has none. Set sampler.curvature = \"gradients\", or use nuts");
-    }
-    if (options.flag("output_moves") && OutputLayer::suits(target)) output_layer_.emplace(target);
+    if (options.flag("output_moves") && OutputLayerMoves::suits(target)) moves_.emplace(target);
   }
 
   Variances variances() const override { return Variances::integrated; }
@@ -100,17 +122,17 @@ class CurvatureHmc : public Sampler {
     const double trajectories = trajectory_count();
     last_ = {.trajectories = static_cast<size_t>(trajectories)};
     Transition transition;
-    landscape_.enter(point, rng);
+    collapsed_.collapse(point, rng);
     for (size_t i = 0; i < last_.trajectories; ++i) {
       const Outcome outcome = trajectory(point, rng);
       transition.acceptance += outcome.acceptance / trajectories;
       transition.divergent = transition.divergent || outcome.divergent;
       last_.energy_acceptance += outcome.energy_acceptance / trajectories;
     }
-    landscape_.leave(point, rng);
-    if (output_layer_) last_.redrawn = output_layer_->move(point, rng);
+    collapsed_.restore(point, rng);
+    if (moves_) last_.redrawn = moves_->move(point, rng);
     if (rng.uniform() < jumps_) {
-      last_.jump = regions_.try_jump(landscape_, std::exp(tuning_.log_step_size), point, rng);
+      last_.jump = regions_.try_jump(collapsed_, tuning_.step.step_size, point, rng);
     }
     return transition;
   }
@@ -118,30 +140,32 @@ class CurvatureHmc : public Sampler {
   void adapt(Point& point, Transition /*last*/, Warmup warmup, Rng& rng) override {
     warmup.iteration -= delay_;
     if (!annealed_ || !annealed_->choosing()) return tune(point, warmup, rng);
+    // While the start is being chosen, warm-up has no end in sight, and it then begins again.
     tune(point, {warmup.iteration, std::numeric_limits<size_t>::max()}, rng);
     if (!annealed_->advance(point)) return;
     delay_ += warmup.iteration + 1;
-    tuning_ = {};
+    tuning_ = {.step = {first_step_size, tuning_.step.target_acceptance}};
     begin_warmup(point, warmup.length);
   }
 
   void tune_to(std::span<const Point> population, Rng& rng) override {
     if (population.empty()) return;
-    constexpr size_t trials = 16;
+    constexpr size_t trials = 16;  // members for the metric, and then for the step size
+    constexpr double gain = 0.4;   // lets that change tenfold
     const auto member = [&] { return population[rng.below(population.size())]; };
-    atlas_.clear();
+    mixture_.clear();
     metric_.update(0);
     for (size_t i = 0; i < trials; ++i) metric_.observe(target_, member());
     metric_.update(0);
     for (size_t i = 0; i < trials; ++i) {
       Point trial = member();
-      landscape_.enter(trial, rng);
-      tuning_.log_step_size += 0.4 * (trajectory(trial, rng).acceptance - acceptance_);
+      collapsed_.collapse(trial, rng);
+      tuning_.step.update(trajectory(trial, rng).acceptance, gain);
     }
   }
 
   void state(Archive& archive) override {
-    archive(metric_, atlas_, regions_, tuning_, landmark_, last_, delay_);
+    archive(metric_, mixture_, regions_, tuning_, landmark_, last_, delay_);
     if (annealed_) archive(*annealed_);
   }
 
@@ -149,14 +173,16 @@ class CurvatureHmc : public Sampler {
     return {"step_size", "n_steps", "nodes_redrawn", "jumped"};
   }
   void statistics(std::span<double> out) const override {
-    out[0] = std::exp(tuning_.log_step_size);
+    out[0] = tuning_.step.step_size;
     out[1] = static_cast<double>(last_.steps);
     out[2] = last_.redrawn;
     out[3] = last_.jump == Jump::accepted ? 1 : 0;
   }
 
  private:
-  Metric blank_metric() const { return {target_, dense_, from_gradients_, landscape_.collapsed()}; }
+  CurvatureMetric blank_metric() const {
+    return {target_, dense_, from_gradients_, collapsed_.collapsed()};
+  }
 
   void begin_warmup(const Point& point, size_t warmup) {
     Positions modes;
@@ -164,19 +190,20 @@ class CurvatureHmc : public Sampler {
       modes = modes_;
       std::ranges::copy(annealed_->found(), std::back_inserter(modes));
     }
-    atlas_.clear();
+    mixture_.clear();
     regions_.start(modes, warmup);
     restart_metric(point);
   }
 
+  /// The chain explores for most of warm-up. The rest fits the step size to the final metrics.
   void tune(Point& point, Warmup warmup, Rng& rng) {
+    constexpr size_t parts = 8;           // of warm-up, the last of which is that rest
+    constexpr double redrawn_span = 100;  // iterations, in which a node's role may come and go
     const size_t done = warmup.iteration + 1;
-    const size_t explored = warmup.length - (warmup.length / 8);
-    const double gain = done <= explored ? 0.08 + (1.5 / static_cast<double>(done + 2))
-                                         : 2 / static_cast<double>(done - explored + 15);
-    tuning_.log_step_size += gain * (last_.energy_acceptance - acceptance_);
-    if (done > explored) return;
-    tuning_.redrawn.add(last_.redrawn, 100);
+    const size_t exploring = warmup.length - (warmup.length / parts);
+    tuning_.step.update(last_.energy_acceptance, step_size_gain(done, exploring));
+    if (done > exploring) return;
+    tuning_.redrawn.add(last_.redrawn, redrawn_span);
     regions_.learn(last_.jump);
     if (last_.jump == Jump::accepted) restart_metric(point);
     follow_with_metric(point);
@@ -185,46 +212,63 @@ class CurvatureHmc : public Sampler {
     // Heat changes the posterior, and what was seen before no longer stands for it.
     if (target_.beta() != tuning_.beta) regions_.start({}, warmup.length);
     tuning_.beta = target_.beta();
-    const bool relabel = !nodes_are_interchangeable();
+    visit_regions(point, done, exploring, rng);
+    if (done == exploring) fit_charts(rng);
+  }
+
+  void visit_regions(Point& point, size_t done, size_t exploring, Rng& rng) {
+    constexpr size_t parts = 8;             // of the exploring, the first of which is burn-in
+    constexpr size_t most_recorded = 1000;  // positions, which each checkpoint holds
     if (regions_.touring()) {
-      if (regions_.tour(point, relabel, blank_metric(), rng)) restart_metric(point);
-    } else if (done > explored / 8 && done % (1 + (explored / 1000)) == 0) {
+      if (regions_.tour(point, !nodes_are_interchangeable(), blank_metric(), rng))
+        restart_metric(point);
+    } else if (done > exploring / parts && done % (1 + (exploring / most_recorded)) == 0) {
       regions_.record(point.position, rng);
     }
-    if (done < explored) return;
-    // Without roles for the nodes, charts differ in little but the weights' scale.
-    const size_t charts = relabel ? charts_ : std::min<size_t>(charts_, 2);
-    regions_.finish(atlas_, charts, relabel, blank_metric(), rng);
+  }
+
+  void fit_charts(Rng& rng) {
+    // Without roles for the nodes, charts differ in little but the weights' scale, and two will do.
+    const bool relabel = !nodes_are_interchangeable();
+    regions_.finish(mixture_, relabel ? charts_ : std::min<size_t>(charts_, 2), relabel,
+                    blank_metric(), rng);
   }
 
   /// True if redrawing does the travelling, and no node keeps a role.
-  bool nodes_are_interchangeable() const { return tuning_.redrawn.value > 0.5; }
-
-  /// Enough to cross the posterior.
-  double mean_steps() const {
-    const double crossing = 2 * std::exp(tuning_.log_spread.value - tuning_.log_step_size);
-    return std::min({crossing, gradients_, nodes_are_interchangeable() ? 12.0 : 256.0});
+  bool nodes_are_interchangeable() const {
+    return tuning_.redrawn.value > OutputLayerMoves::interchangeable;
   }
 
-  /// A posterior that needs long trajectories needs more of them too. A collapsed step counts
-  /// threefold, in what it costs and in how far it goes.
+  /// Enough to cross the posterior, which is two deviations wide.
+  double mean_steps() const {
+    constexpr double most = 256;            // beyond which a rejection wastes too much
+    constexpr double between_redraws = 12;  // where those do the travelling
+    const double crossing = 2 * std::exp(tuning_.log_spread.value) / tuning_.step.step_size;
+    return std::min({crossing, gradients_, nodes_are_interchangeable() ? between_redraws : most});
+  }
+
   double trajectory_count() const {
     if (nodes_are_interchangeable()) return 1;
-    const double steps = mean_steps() * (landscape_.collapsed() > 0 ? 3 : 1);
-    const double wanted = steps / (landscape_.collapsed() > 0 ? 9 : 16);
-    return std::max(1.0, std::round(std::min(wanted, gradients_ / steps)));
+    const double worth = mean_steps() * regime_.step_worth;
+    const double wanted = worth / regime_.worth_a_trajectory;
+    const double affordable = gradients_ / worth;
+    return std::max(1.0, std::round(std::min(wanted, affordable)));
   }
 
   Outcome trajectory(Point& point, Rng& rng) {
-    // A few have much shorter steps, to pass through places stiffer than any seen in warm-up.
-    const double shrink = rng.uniform() < 0.15 ? rng.uniform(-2.5, -0.5) : rng.uniform(-0.5, 0);
+    // Step sizes and lengths vary, so that no trajectory keeps returning to its start. A few have
+    // much shorter steps, to pass through places stiffer than any seen in warm-up.
+    constexpr support::LogUniform usual{0.61, 1};
+    constexpr support::LogUniform cautious{0.082, 0.61};
+    constexpr double cautious_share = 0.15;
+    const double step_size =
+        tuning_.step.step_size * (rng.uniform() < cautious_share ? cautious : usual).draw(rng);
     const size_t steps = 1 + static_cast<size_t>(mean_steps() * rng.uniform(0.5, 1.5));
     last_.steps += steps;
-    const double step_size = std::exp(tuning_.log_step_size + shrink);
     if (!metric_.by_node().empty()) {
       return follow_windowed_trajectory(target_, metric_.by_node(), step_size, steps, point, rng);
     }
-    return follow_trajectory(landscape_, atlas_, metric_, step_size, steps, point, rng);
+    return follow_trajectory(collapsed_, mixture_, metric_, step_size, steps, point, rng);
   }
 
   void restart_metric(const Point& point) {
@@ -237,29 +281,37 @@ class CurvatureHmc : public Sampler {
   }
 
   void follow_with_metric(const Point& point) {
+    // In trajectories, between updates and between observations, each of which costs a Jacobian.
+    // Both are more frequent in the first iterations.
     constexpr size_t window = 16;
+    constexpr size_t spacing = 3;
+    constexpr double dense_memory = 0.6;  // short, since the directions turn as the chain moves
+    constexpr double diagonal_memory = 0.9;
     const bool early = ++tuning_.since_restarted < window;
     tuning_.since_observed += last_.trajectories;
     tuning_.since_updated += last_.trajectories;
-    if (early || from_gradients_ || tuning_.since_observed >= 3) {
+    if (early || from_gradients_ || tuning_.since_observed >= spacing) {
       metric_.observe(target_, point);
       tuning_.since_observed = 0;
     }
     if (tuning_.since_updated < (early ? window / 4 : window)) return;
     tuning_.since_updated = 0;
-    metric_.update(dense_ ? 0.6 : 0.9);
-    if (!early) {
-      support::add_scaled(-1, point.position, landmark_);
-      metric_.whiten(landmark_);
-      const double variance =
-          support::dot(landmark_, landmark_) / static_cast<double>(2 * landmark_.size());
-      if (std::isfinite(variance)) tuning_.log_spread.add(std::log1p(variance) / 2, 20);
-    }
+    metric_.update(dense_ ? dense_memory : diagonal_memory);
+    if (!early) measure_spread(point);
     landmark_ = point.position;
   }
 
+  /// From how far the chain has come since the landmark.
+  void measure_spread(const Point& point) {
+    constexpr double span = 20;  // windows, since one alone is noisy
+    support::add_scaled(-1, point.position, landmark_);
+    metric_.whiten(landmark_);
+    const double variance =
+        support::dot(landmark_, landmark_) / static_cast<double>(2 * landmark_.size());
+    if (std::isfinite(variance)) tuning_.log_spread.add(std::log1p(variance) / 2, span);
+  }
+
   Target& target_;
-  double acceptance_;
   double gradients_;
   size_t charts_;
   bool dense_;
@@ -268,11 +320,12 @@ class CurvatureHmc : public Sampler {
   Positions modes_;
   std::optional<AnnealedStart> annealed_;
   size_t delay_ = 0;  ///< iterations before the present warm-up began
-  Landscape landscape_;
-  std::optional<OutputLayer> output_layer_;
+  CollapsedTarget collapsed_;
+  Regime regime_;
+  std::optional<OutputLayerMoves> moves_;
 
-  Metric metric_;
-  Atlas atlas_;
+  CurvatureMetric metric_;
+  MetricMixture mixture_;
   Regions regions_;
   Tuning tuning_;
   std::vector<double> landmark_;  ///< the position when the metric was last set
@@ -324,5 +377,6 @@ BANN_PLUGIN(registry) {
                          "nodes with normal priors and noise, up to `dense_limit`"),
             Option::flag("output_moves", true, "make the moves that a linear output layer allows")},
        .defaults = "init = { method = \"mode-search\" }\n"
-                   "chains = { warmup = 500, draws = 1000, thin = 1 }"});
+                   "chains = { warmup = 500, draws = 1000, thin = 1 }",
+       .needs = {bann::Need::gradient}});
 }

@@ -1,21 +1,17 @@
 // A mass matrix: the posterior's curvature, averaged over some points.
 #pragma once
 
-#include <span>
-
-#include "bann/support/linear_algebra.hpp"
-#include "bann/target.hpp"
 #include "node_metric.hpp"
 
 namespace bann::curvature_hmc {
 
-class Metric {
+class CurvatureMetric {
  public:
-  Metric() = default;
+  CurvatureMetric() = default;
   /// Starts as the identity. `from_gradients` takes the mean outer product of gradients, which at
   /// equilibrium is the mean Hessian, in place of the model's Gauss–Newton matrix. The last
   /// `collapsed` coordinates are integrated out, and have next to no mass.
-  Metric(const Target& target, bool dense, bool from_gradients, std::size_t collapsed);
+  CurvatureMetric(const Target& target, bool dense, bool from_gradients, std::size_t collapsed);
 
   void observe(Target& target, const Point& point);
   /// Sets the metric M to the mean of what was observed, which keeps the weight `memory` in the
@@ -39,18 +35,17 @@ class Metric {
   }
 
  private:
-  void add_gradient(Target& target, Point point);
-  double& diagonal(support::Matrix& matrix, std::size_t i) const {
-    return matrix(dense_ ? i : 0, i);
-  }
+  void add_diagonal(Target& target, const Point& point, std::span<const double> prior);
+  bool set_dense(support::Matrix mean);
+  bool set_diagonal(const support::Matrix& mean);
 
   bool dense_ = false;
   bool from_gradients_ = false;
   std::size_t collapsed_ = 0;
-  support::Matrix sum_;  ///< one row if the metric is diagonal, as is the inverse
+  support::Matrix sum_;  ///< unless dense, three rows: the arguments of NodeMetric::fit
   double observed_ = 0;
   support::Cholesky factor_;
-  support::Matrix inverse_;
+  support::Matrix inverse_;  ///< one row, unless dense
   NodeMetric by_node_;
 };
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "bann/support/subnetwork.hpp"
+
 namespace bann::curvature_hmc {
 
 using std::size_t;
@@ -34,7 +36,7 @@ double mean_at(std::span<const double> values, std::span<const size_t> places) {
 }  // namespace
 
 NodeMetric::NodeMetric(const Target& target) {
-  constexpr size_t widest = 64;
+  constexpr size_t widest = 64;  // a drift costs its square for each node
   const auto& nodes = target.layout().nodes;
   const size_t width = target.rows().inputs() + 1;
   const auto is_plain = [&](const Node& node) {
@@ -42,71 +44,51 @@ NodeMetric::NodeMetric(const Target& target) {
   };
   if (nodes.empty() || width > widest || !std::ranges::all_of(nodes, is_plain)) return;
 
-  std::vector<bool> listed(target.dimension());
   for (size_t k = 0; k < width; ++k) {
-    for (const Node& node : nodes) listed[incoming_.emplace_back(node.incoming[k])] = true;
+    for (const Node& node : nodes) incoming_.push_back(node.incoming[k]);
   }
-  for (const Node& node : nodes) listed[rest_.emplace_back(node.outgoing[0])] = true;
-  for (size_t i = 0; i < listed.size(); ++i) {
-    if (!listed[i]) rest_.push_back(i);
-  }
+  for (const Node& node : nodes) rest_.push_back(node.outgoing[0]);
+  std::ranges::copy(support::outside_nodes(target), std::back_inserter(rest_));
   correlation_ = input_correlation(target.rows());
-  data_.resize(target.dimension());
-  prior_.resize(target.dimension());
   inverse_ = Matrix::identity(width);
   factor_.factor(inverse_);
   rest_masses_.assign(rest_.size(), 1);
 }
 
-void NodeMetric::observe(std::span<const double> position, std::span<const double> from_data,
-                         std::span<const double> from_prior) {
-  if (empty()) return;
-  ++observed_;
-  support::add_scaled(1, from_data, data_);
-  support::add_scaled(1, from_prior, prior_);
-  for (size_t j = 0; j < nodes(); ++j) {
-    output_squares_ += std::pow(position[rest_[j]], 2) / static_cast<double>(nodes());
-  }
-}
+bool NodeMetric::fit(std::span<const double> from_data, std::span<const double> from_prior,
+                     std::span<const double> squares) {
+  // Of a typical v²: it keeps the mass smooth where v passes through zero.
+  constexpr double least_floor = 0.16;
+  constexpr double least_data_share = 1e-6;  // of the prior's curvature, for β = 0
+  // The nodes' outputs are much alike, so their weights together are stiffer than each alone.
+  constexpr double output_stiffening = 2;
 
-void NodeMetric::update(double memory) {
-  if (observed_ == 0) return;
   // The mass of a typical node: the nodes' mean curvature, correlated as the inputs are.
   Matrix block(width(), width());
   std::vector<double> data(width());
   double prior_trace = 0;
   for (size_t i = 0; i < width(); ++i) {
     const auto places = std::span(incoming_).subspan(i * nodes(), nodes());
-    data[i] = mean_at(data_, places) / observed_;
-    prior_trace += block(i, i) = mean_at(prior_, places) / observed_;
+    data[i] = mean_at(from_data, places);
+    prior_trace += block(i, i) = mean_at(from_prior, places);
     for (size_t k = 0; k <= i; ++k)
       block(i, k) += correlation_(i, k) * std::sqrt(data[i] * data[k]);
   }
-  // The floor stands for the prior's share, and keeps the mass smooth where v passes through zero.
-  const double square = output_squares_ / observed_;
-  const double data_trace = std::accumulate(data.begin(), data.end(), 1e-6 * prior_trace);
-  const double floor = square * (0.16 + (prior_trace / data_trace));
-  for (double& value : block.values) value /= square + floor;
-
-  // The nodes' outputs are much alike, so their weights together are stiffer than each alone.
+  // The floor stands for the prior's share.
   const auto outputs = std::span(rest_).first(nodes());
-  std::vector<double> masses(nodes(), (2 * mean_at(data_, outputs)) + mean_at(prior_, outputs));
-  for (const size_t i : std::span(rest_).subspan(nodes())) masses.push_back(data_[i] + prior_[i]);
-  for (double& value : masses) value /= observed_;
-
-  const auto is_normal = [](double value) { return std::isnormal(value); };
-  if (is_normal(floor) && std::ranges::all_of(masses, is_normal) && factor_.factor(block)) {
-    inverse_ = factor_.inverse();
-    floor_ = floor;
-    rest_masses_ = masses;
-  } else {
-    memory = 0;
-  }
-  const auto fade = [&](double& sum) { sum = memory > 0 ? memory * sum : 0; };
-  std::ranges::for_each(data_, fade);
-  std::ranges::for_each(prior_, fade);
-  fade(output_squares_);
-  fade(observed_);
+  const double square = mean_at(squares, outputs);
+  const double data_trace =
+      std::accumulate(data.begin(), data.end(), least_data_share * prior_trace);
+  const double floor = square * (least_floor + (prior_trace / data_trace));
+  for (double& value : block.values) value /= square + floor;
+  if (!std::isnormal(floor) || !factor_.factor(block)) return false;
+  inverse_ = factor_.inverse();
+  floor_ = floor;
+  rest_masses_.assign(
+      nodes(), (output_stiffening * mean_at(from_data, outputs)) + mean_at(from_prior, outputs));
+  for (const size_t i : std::span(rest_).subspan(nodes()))
+    rest_masses_.push_back(from_data[i] + from_prior[i]);
+  return true;
 }
 
 Momentum NodeMetric::draw(std::span<const double> position, Rng& rng) const {

@@ -7,10 +7,6 @@
 // the integrator stays explicit, reversible and symplectic.
 #pragma once
 
-#include <cstddef>
-#include <span>
-#include <vector>
-
 #include "bann/support/linear_algebra.hpp"
 #include "bann/target.hpp"
 
@@ -29,11 +25,10 @@ class NodeMetric {
   explicit NodeMetric(const Target& target);
   bool empty() const { return incoming_.empty(); }
 
-  /// The diagonal of the curvature at a position, in its two parts.
-  void observe(std::span<const double> position, std::span<const double> from_data,
-               std::span<const double> from_prior);
-  /// As Metric::update.
-  void update(double memory);
+  /// From the posterior's means of the curvature's diagonal, in its two parts, and of each
+  /// coordinate's square. If they give no metric, returns false and keeps the one that it had.
+  bool fit(std::span<const double> from_data, std::span<const double> from_prior,
+           std::span<const double> squares);
 
   Momentum draw(std::span<const double> position, Rng& rng) const;
   /// Minus the log density of the momentum, given the position.
@@ -42,8 +37,7 @@ class NodeMetric {
   void drift(double time, std::span<double> position, Momentum& momentum) const;
 
   void state(Archive& archive) {
-    archive(incoming_, rest_, correlation_, data_, prior_, output_squares_, observed_, factor_,
-            inverse_, floor_, rest_masses_);
+    archive(incoming_, rest_, correlation_, factor_, inverse_, floor_, rest_masses_);
   }
 
  private:
@@ -55,12 +49,6 @@ class NodeMetric {
   std::vector<std::size_t> incoming_;  ///< coordinates, in the order of Momentum::incoming
   std::vector<std::size_t> rest_;
   support::Matrix correlation_;  ///< about zero, of the inputs and a column of ones
-
-  // Sums over what was observed.
-  std::vector<double> data_;
-  std::vector<double> prior_;
-  double output_squares_ = 0;
-  double observed_ = 0;
 
   support::Cholesky factor_;  ///< of B
   support::Matrix inverse_;

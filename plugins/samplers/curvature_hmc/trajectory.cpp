@@ -2,59 +2,55 @@
 
 #include <cmath>
 #include <utility>
-#include <vector>
 
 #include "bann/sampler.hpp"
+#include "bann/support/leapfrog.hpp"
 
 namespace bann::curvature_hmc {
 
+using support::add_scaled;
+using support::dot;
+
 // Leapfrog is reversible and keeps volume under any force that depends on the position alone, so
-// single precision costs no exactness. It begins and ends with half a drift, so that the ends need
-// only the density, which is taken in full precision.
-Outcome follow_trajectory(Landscape& landscape, Atlas& atlas, const Metric& fallback,
-                          double step_size, std::size_t steps, Point& point, Rng& rng) {
-  constexpr double divergence = 1000;
+// single precision costs no exactness. The ends need only the density, in full precision.
+Outcome follow_trajectory(CollapsedTarget& target, MetricMixture& mixture,
+                          const CurvatureMetric& fallback, double step_size, std::size_t steps,
+                          Point& point, Rng& rng) {
   // Where rounding spoils the collapsed density, any proposal at all would look better.
   if (!std::isfinite(point.log_density)) return {};
-  const Choice choice = atlas.choose(point.position, rng);
-  const Metric& metric = atlas.empty() ? fallback : atlas.charts()[choice.chart].metric;
+  const Choice choice = mixture.choose(point.position, rng);
+  const auto& metric = mixture.empty() ? fallback : mixture.charts()[choice.chart].metric;
 
-  // All but `drift` are in the chart's labelling.
-  const std::size_t size = point.position.size();
-  std::vector<double> velocity(size);
-  std::vector<double> force(size);
-  std::vector<double> acceleration(size);
-  std::vector<double> drift(size);
+  std::vector<double> velocity(point.position.size());  // in the chart's labelling
+  std::vector<double> acceleration(velocity.size());
+  std::vector<double> work(velocity.size());
   rng.normals(velocity);
   metric.colour(velocity);
-
   Point proposal = point;
-  const auto move = [&](double time) {
-    choice.from_chart(velocity, drift);
-    support::add_scaled(time, drift, proposal.position);
-  };
   double kinetic_change = 0;
-  for (std::size_t step = 0; step < steps; ++step) {
-    move(step == 0 ? step_size / 2 : step_size);
-    landscape.evaluate_with_rough_gradient(proposal);
-    if (!std::isfinite(proposal.log_density)) return {};
-    choice.to_chart(proposal.gradient, force);
-    metric.solve(force, acceleration);
-    kinetic_change += step_size * (support::dot(force, velocity) +
-                                   (step_size / 2 * support::dot(force, acceleration)));
-    support::add_scaled(step_size, acceleration, velocity);
-  }
-  move(step_size / 2);
-  landscape.evaluate(proposal);
+  const auto drift = [&](double time) {
+    choice.labels.undo(velocity, work);
+    add_scaled(time, work, proposal.position);
+  };
+  const auto kick = [&](double time) {
+    if (!target.evaluate_with_rough_gradient(proposal)) return false;
+    choice.labels.apply(proposal.gradient, work);
+    metric.solve(work, acceleration);
+    kinetic_change += time * (dot(work, velocity) + (time / 2 * dot(work, acceleration)));
+    add_scaled(time, acceleration, velocity);
+    return true;
+  };
+  if (!support::leapfrog(steps, step_size, drift, kick)) return {};
+  target.evaluate(proposal);
   if (!std::isfinite(proposal.log_density)) return {};
 
   const double energy_error = point.log_density - proposal.log_density + kinetic_change;
   const double log_ratio =
-      atlas.log_probability(choice, proposal.position) - choice.log_probability - energy_error;
+      mixture.log_probability(choice, proposal.position) - choice.log_probability - energy_error;
   if (rng.accept(log_ratio)) point = std::move(proposal);
   return {.acceptance = acceptance_probability(log_ratio),
           .energy_acceptance = acceptance_probability(-energy_error),
-          .divergent = !(energy_error < divergence)};
+          .divergent = !(energy_error < support::divergence)};
 }
 
 }  // namespace bann::curvature_hmc

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "bann/sampler.hpp"
+#include "bann/support/leapfrog.hpp"
 #include "trajectory.hpp"
 
 namespace bann::curvature_hmc {
@@ -14,8 +15,8 @@ using std::size_t;
 
 Outcome follow_windowed_trajectory(Target& target, const NodeMetric& metric, double step_size,
                                    size_t steps, Point& point, Rng& rng) {
-  constexpr double divergence = 1000;
-  const size_t window = 1 + (steps / 16);
+  constexpr size_t steps_a_state = 16;  // a longer window would shorten the move
+  const size_t window = 1 + (steps / steps_a_state);
   const size_t before = rng.below(window);  // how many states precede the start
   Point start = point;
   target.evaluate_with_gradient(start, Precision::single);
@@ -28,21 +29,22 @@ Outcome follow_windowed_trajectory(Target& target, const NodeMetric& metric, dou
   double far_weight = 0;
   Point proposal;
   for (const bool forward : {false, true}) {
-    const double time = forward ? step_size : -step_size;
     Point at = start;
     Momentum momentum = first;
-    double owed = time / 2;  // a step's last half kick waits for the next step's first
-    for (size_t taken = 1; taken <= (forward ? steps - before : before); ++taken) {
-      metric.kick(std::exchange(owed, time), at.gradient, momentum);
+    const auto kick = [&](double time) { metric.kick(time, at.gradient, momentum); };
+    const auto drift = [&](double time) {
       metric.drift(time, at.position, momentum);
       target.evaluate_with_gradient(at, Precision::single);
-      if (!std::isfinite(at.log_density)) return {};
-      const bool near = !forward || before + taken < window;
-      if (!near && before + taken + window <= steps) continue;
-
-      metric.kick(owed = time / 2, at.gradient, momentum);
+      return std::isfinite(at.log_density);
+    };
+    for (size_t taken = 0; taken < (forward ? steps - before : before);) {
+      const bool near = !forward || before + taken + 1 < window;
+      // From the last state of the near window to the first of the far one is a single stretch.
+      const size_t stretch = !near && before + taken < window ? steps + 2 - (2 * window) : 1;
+      if (!support::leapfrog(stretch, forward ? step_size : -step_size, kick, drift)) return {};
+      taken += stretch;
       const double error = level - at.log_density + metric.energy(at.position, momentum);
-      if (!(std::abs(error) < divergence)) return {.divergent = true};
+      if (!(std::abs(error) < support::divergence)) return {.divergent = true};
       const double weight = std::exp(-error);
       (near ? near_weight : far_weight) += weight;
       if (!near && rng.uniform() * far_weight < weight) proposal = at;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <stdexcept>
+#include <numeric>
 
 #include "bann/error.hpp"
 #include "bann/support/statistics.hpp"
@@ -12,9 +12,9 @@
 namespace bann::support {
 namespace {
 
-std::vector<std::vector<Node>> layers_of(const Layout& layout) {
+std::vector<std::vector<Node>> layers_of(std::span<const Node> nodes) {
   std::vector<std::vector<Node>> layers;
-  for (const Node& node : layout.nodes) {
+  for (const Node& node : nodes) {
     layers.resize(std::max(layers.size(), node.layer + 1));
     layers[node.layer].push_back(node);
   }
@@ -25,9 +25,6 @@ std::vector<std::vector<Node>> layers_of(const Layout& layout) {
 
 // The Hungarian method by shortest augmenting paths (Jonker and Volgenant 1987), in O(n³).
 std::vector<std::size_t> solve_assignment(const Matrix& cost) {
-  if (!std::ranges::all_of(cost.values, [](double x) { return std::isfinite(x); })) {
-    throw std::domain_error("cannot align nodes whose weights are not finite");
-  }
   const std::size_t n = cost.rows;
   const std::size_t none = n;  // also the column from which each new row sets out
   std::vector<double> row_price(n);
@@ -74,83 +71,119 @@ std::vector<std::size_t> solve_assignment(const Matrix& cost) {
 
 double log_symmetries(const Layout& layout) {
   double sum = 0;
-  for (const auto& layer : layers_of(layout)) {
+  for (const auto& layer : layers_of(layout.nodes)) {
     sum += log_gamma(layer.size() + 1.0) +
            (std::numbers::ln2 * std::ranges::count(layer, true, &Node::odd));
   }
   return sum;
 }
 
-Alignment::Alignment(const Layout& layout, std::span<const double> reference,
-                     std::span<const double> precision, By by)
-    : layers_(layers_of(layout)),
-      reference_(reference.begin(), reference.end()),
-      precision_(precision.begin(), precision.end()),
-      by_(by) {
-  reference_.resize(layout.size());
-  precision_.resize(layout.size(), 1);
+Relabelling::Relabelling(std::size_t size) : source_(size), sign_(size, 1.0) {
+  std::iota(source_.begin(), source_.end(), 0);
+}
+
+void Relabelling::send(Coordinates from, Coordinates to, double sign) {
+  for (std::size_t k = 0; k < to.size(); ++k) {
+    source_[to[k]] = from[k];
+    sign_[to[k]] = sign;
+  }
+}
+
+void Relabelling::apply(std::span<const double> values, std::span<double> out) const {
+  for (std::size_t i = 0; i < sign_.size(); ++i) out[i] = sign_[i] * values[source_[i]];
+}
+
+void Relabelling::undo(std::span<const double> values, std::span<double> out) const {
+  for (std::size_t i = 0; i < sign_.size(); ++i) out[source_[i]] = sign_[i] * values[i];
+}
+
+DiagonalNormal DiagonalNormal::fit(const Positions& positions) {
+  constexpr double least_variance = 1e-8;  // so that a weight that never moves does not decide all
+  DiagonalNormal normal;
+  std::vector<double> values(positions.size());
+  for (std::size_t i = 0; i < positions.front().size(); ++i) {
+    std::ranges::transform(positions, values.begin(), [&](const auto& at) { return at[i]; });
+    normal.mean.push_back(support::mean(values));
+    normal.precision.push_back(1 / (variance(values) + least_variance));
+  }
+  return normal;
+}
+
+std::pair<double, double> DiagonalNormal::distances(std::span<const double> position,
+                                                    Coordinates from, Coordinates to) const {
+  double kept = 0;
+  double negated = 0;
+  for (std::size_t k = 0; k < to.size(); ++k) {
+    kept += precision[to[k]] * std::pow(position[from[k]] - mean[to[k]], 2);
+    negated += precision[to[k]] * std::pow(position[from[k]] + mean[to[k]], 2);
+  }
+  return {kept, negated};
+}
+
+Alignment::Alignment(std::span<const Node> nodes, DiagonalNormal reference, By by)
+    : layers_(layers_of(nodes)), reference_(std::move(reference)), by_(by) {
+  reference_.precision.resize(reference_.mean.size(), 1);
 }
 
 Alignment Alignment::fit(const Layout& layout, const Matrix& draws, std::size_t first, By by) {
-  Alignment alignment(layout, draws.row(first), {}, by);
-  const std::size_t count = std::min<std::size_t>(draws.rows, 500);
-  if (layout.nodes.empty() || count < 2) return alignment;
-  Matrix sample(count, layout.size());
-  for (std::size_t s = 0; s < count; ++s) {
-    std::copy_n(draws.row(s * draws.rows / count).begin(), sample.columns, sample.row(s).begin());
-  }
-  for (int round = 0; round < 6; ++round) {
+  constexpr int most_rounds = 6;  // few draws change their labels after the second
+  const auto row = [&](std::size_t i) {
+    return std::vector(draws.row(i).begin(), draws.row(i).begin() + layout.size());
+  };
+  Alignment alignment(layout.nodes, {row(first)}, by);
+  Positions sample(std::min<std::size_t>(draws.rows, 500));
+  if (layout.nodes.empty() || sample.size() < 2) return alignment;
+  for (std::size_t s = 0; s < sample.size(); ++s) sample[s] = row(s * draws.rows / sample.size());
+  for (int round = 0; round < most_rounds; ++round) {
     check_interrupt();
     bool moved = false;
-    for (std::size_t s = 0; s < count; ++s) moved = alignment.align(sample.row(s)) || moved;
+    for (auto& position : sample) moved = alignment.align(position) || moved;
     if (!moved && round > 0) break;
-    const Matrix by_parameter = transposed(sample);
-    for (std::size_t p = 0; p < sample.columns; ++p) {
-      alignment.reference_[p] = mean(by_parameter.row(p));
-      // The floor keeps a weight that never moves from deciding everything.
-      alignment.precision_[p] = 1 / (variance(by_parameter.row(p)) + 1e-8);
-    }
+    alignment.reference_ = DiagonalNormal::fit(sample);
   }
   return alignment;
 }
 
+/// The distance of a node from a place in the reference, and the sign that gives it.
+std::pair<double, double> Alignment::match(std::span<const double> position, const Node& node,
+                                           const Node& place) const {
+  auto [kept, negated] = reference_.distances(position, node.incoming, place.incoming);
+  // Outgoing weights tell nothing while the nodes that they reach are still out of order.
+  if (by_ == By::all_weights && node.layer + 1 == layers_.size()) {
+    const auto outgoing = reference_.distances(position, node.outgoing, place.outgoing);
+    kept += outgoing.first;
+    negated += outgoing.second;
+  }
+  double along = negated - kept;
+  if (by_ == By::directions) {
+    along = 0;
+    for (std::size_t k = 0; k + 1 < node.incoming.size(); ++k) {
+      along += position[node.incoming[k]] * reference_.mean[place.incoming[k]];
+    }
+  }
+  return node.odd && along < 0 ? std::pair(negated, -1.0) : std::pair(kept, 1.0);
+}
+
 bool Alignment::align(std::span<double> position) const {
+  constexpr double farthest = 1e300;  // squares can overflow, and sums of this cannot
   bool moved = false;
   for (const auto& nodes : layers_) {
-    // Outgoing weights tell nothing while the nodes that they reach are still out of order.
-    const bool with_outgoing = by_ == By::all_weights && &nodes == &layers_.back();
     Matrix cost(nodes.size(), nodes.size());
-    Matrix sign(nodes.size(), nodes.size());
     for (std::size_t place = 0; place < nodes.size(); ++place) {
       for (std::size_t node = 0; node < nodes.size(); ++node) {
-        double kept = 0;
-        double negated = 0;
-        const auto add = [&](const auto& to, const auto& from) {
-          for (std::size_t k = 0; k < to.size(); ++k) {
-            const double difference = position[from[k]] - reference_[to[k]];
-            const double sum = position[from[k]] + reference_[to[k]];
-            kept += precision_[to[k]] * difference * difference;
-            negated += precision_[to[k]] * sum * sum;
-          }
-        };
-        add(nodes[place].incoming, nodes[node].incoming);
-        if (with_outgoing) add(nodes[place].outgoing, nodes[node].outgoing);
-        const bool negate = nodes[node].odd && negated < kept;
-        cost(place, node) = negate ? negated : kept;
-        sign(place, node) = negate ? -1 : 1;
+        cost(place, node) = std::fmin(match(position, nodes[node], nodes[place]).first, farthest);
       }
     }
     const std::vector<std::size_t> source = solve_assignment(cost);
-    const std::vector<double> before(position.begin(), position.end());
+    Relabelling relabelling(position.size());
     for (std::size_t place = 0; place < nodes.size(); ++place) {
-      const double factor = sign(place, source[place]);
-      moved = moved || source[place] != place || factor < 0;
-      for (const auto weights : {&Node::incoming, &Node::outgoing}) {
-        const auto& to = nodes[place].*weights;
-        const auto& from = nodes[source[place]].*weights;
-        for (std::size_t k = 0; k < to.size(); ++k) position[to[k]] = factor * before[from[k]];
-      }
+      const Node& node = nodes[source[place]];
+      const double sign = match(position, node, nodes[place]).second;
+      moved = moved || source[place] != place || sign < 0;
+      relabelling.send(node.incoming, nodes[place].incoming, sign);
+      relabelling.send(node.outgoing, nodes[place].outgoing, sign);
     }
+    relabelling.apply(std::vector(position.begin(), position.end()), position);
   }
   return moved;
 }
@@ -158,14 +191,6 @@ bool Alignment::align(std::span<double> position) const {
 bool Alignment::in_cell(std::span<const double> position) const {
   std::vector<double> copy(position.begin(), position.end());
   return !align(copy);
-}
-
-double Alignment::distance(std::span<const double> position) const {
-  double sum = 0;
-  for (std::size_t p = 0; p < reference_.size(); ++p) {
-    sum += precision_[p] * (position[p] - reference_[p]) * (position[p] - reference_[p]);
-  }
-  return sum;
 }
 
 Matrix aligned_positions(const Run& run, Alignment::By by) {

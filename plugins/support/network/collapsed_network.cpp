@@ -6,38 +6,11 @@
 #include <numbers>
 
 #include "bann/support/statistics.hpp"
+#include "bann/support/subnetwork.hpp"
 #include "columns.hpp"
 
 namespace bann::support::collapsed {
 namespace {
-
-/// The normal group of each parameter; groups().size() for one that is in none.
-std::vector<size_t> groups_of(const Target& target) {
-  std::vector<size_t> result(target.dimension(), target.groups().size());
-  for (size_t g = 0; g < target.groups().size(); ++g) {
-    for (const size_t member : target.groups()[g].members) result[member] = g;
-  }
-  return result;
-}
-
-/// Whether the model's outputs at an arbitrary position are those of a tanh network.
-bool computes_tanh(const Target& target, std::span<const double> position) {
-  const Rows rows = target.rows().slice(0, std::min<size_t>(8, target.rows().size()));
-  std::vector<double> outputs(rows.size());
-  target.model().predict(position, rows, outputs);
-  for (size_t i = 0; i < rows.size(); ++i) {
-    double expected = position.back();
-    for (const Node& node : target.layout().nodes) {
-      double sum = position[node.incoming.back()];
-      for (size_t k = 0; k < rows.inputs(); ++k) {
-        sum += position[node.incoming[k]] * rows.input(k)[i];
-      }
-      expected += position[node.outgoing[0]] * std::tanh(sum);
-    }
-    if (!(std::abs(expected - outputs[i]) < 1e-9)) return false;
-  }
-  return true;
-}
 
 void resize_square(Matrix& matrix, size_t size) {
   matrix.rows = matrix.columns = size;
@@ -46,13 +19,14 @@ void resize_square(Matrix& matrix, size_t size) {
 
 /// Goodnight's (1979) sweep operator on the kth row and column.
 void sweep(Matrix& matrix, size_t k) {
+  constexpr size_t shortest_dispatched = 16;  // on less, a call costs more than its vectors save
   const double inverse = 1 / matrix(k, k);
   const std::span pivots = matrix.row(k);
   for (size_t i = 0; i < matrix.rows; ++i) {
     if (i == k) continue;
     const std::span row = matrix.row(i);
     const double factor = row[k] * inverse;
-    if (row.size() > 16) {
+    if (row.size() > shortest_dispatched) {
       add_scaled(-factor, pivots, row);
     } else {
       for (size_t j = 0; j < row.size(); ++j) row[j] -= factor * pivots[j];
@@ -73,21 +47,20 @@ double Level::log_prior(std::span<const double> variances) const {
   return sum;
 }
 
-bool Network::suits(const Target& target) {
+bool CollapsedNetwork::suits(const Target& target) {
   const Layout& layout = target.layout();
-  if (layout.nodes.empty() || !target.noise() || !target.settings()["model"].has("hidden")) {
+  const size_t inputs = target.rows().inputs();
+  if (!has_one_hidden_layer(target) || !layout.lower.empty() || !target.noise() ||
+      !target.prior().only_normal_groups() || inputs == 0 ||
+      target.dimension() != (layout.nodes.size() * (inputs + 2)) + 1) {
     return false;
   }
-  const size_t inputs = target.rows().inputs();
-  if (inputs == 0 || target.dimension() != (layout.nodes.size() * (inputs + 2)) + 1) return false;
   const auto group = groups_of(target);
   if (std::ranges::count(group, target.groups().size()) > 0) return false;
   const auto fixed = [&](size_t i) { return target.groups()[group[i]].variance.fixed(); };
   const Node& first = layout.nodes[0];
   for (const Node& node : layout.nodes) {
-    if (node.layer > 0 || node.incoming.size() != inputs + 1 || node.outgoing.size() != 1) {
-      return false;
-    }
+    if (node.activation != "tanh" || node.incoming.size() != inputs + 1) return false;
     const size_t output = node.outgoing[0];
     if (group[output] != group[first.outgoing[0]]) return false;
     for (size_t k = 0; k <= inputs; ++k) {
@@ -95,26 +68,28 @@ bool Network::suits(const Target& target) {
       if (group[node.incoming[k]] == group[output] && !fixed(output)) return false;
     }
   }
-  std::vector<double> position(target.dimension());
-  Rng().normals(position);
-  return fixed(position.size() - 1) && target.prior().log_density(position, {}, {}, {}) == 0 &&
-         computes_tanh(target, position);
+  return fixed(target.dimension() - 1);
 }
 
-struct Network::Passes {
+struct CollapsedNetwork::Passes {
   Passes(const Rows& rows, size_t nodes, const mlp::Kernels& kernels)
       : full(rows, nodes, kernels.in_double), single(rows, nodes, kernels.in_single) {}
   Columns<double> full;
   Columns<float> single;
 };
 
-Network::~Network() = default;
+CollapsedNetwork::~CollapsedNetwork() = default;
 
-Network::Network(const Target& target)
-    : target_(target), counted_before_(target.counts().evaluations) {
+CollapsedNetwork::CollapsedNetwork(const Target& target)
+    : target_(target),
+      counted_before_(target.counts().evaluations),
+      output_group_(groups_of(target)[target.layout().nodes[0].outgoing[0]]) {
+  for (const Node& node : target.layout().nodes) {
+    std::ranges::copy(node.incoming, std::back_inserter(hidden_coordinates_));
+  }
   // A prior may depend on the size, as the hierarchical one's scale for output weights does.
   for (size_t nodes = 1; nodes <= target.layout().nodes.size(); ++nodes) {
-    const Target sized = target.with_model(Value::table().set("hidden", nodes));
+    const Target sized = with_nodes(target, nodes);
     const auto group = groups_of(sized);
     const Node& node = sized.layout().nodes[0];
     Level level{.priors = {*sized.noise(), sized.groups()[group[node.outgoing[0]]].variance}};
@@ -140,7 +115,7 @@ Network::Network(const Target& target)
   input_squares_.push_back(1);
 }
 
-void Network::evaluate(State& state, double beta, Precision precision) {
+void CollapsedNetwork::evaluate(State& state, double beta, Precision precision) {
   ++target_.counts().evaluations;
   if (!passes_) {
     passes_ = std::make_unique<Passes>(target_.rows(), most_nodes(),
@@ -155,7 +130,7 @@ void Network::evaluate(State& state, double beta, Precision precision) {
   integrate(state, beta);
 }
 
-void Network::integrate(State& state, double beta) const {
+void CollapsedNetwork::integrate(State& state, double beta) const {
   Matrix& swept = state.swept = state.gram;
   const double noise_precision = beta / state.variances[noise_slot];
   for (double& value : swept.values) value *= noise_precision;
@@ -173,9 +148,10 @@ void Network::integrate(State& state, double beta) const {
   // Rounding can leave a nearly singular matrix indefinite. And where huge output weights cancel,
   // or could within their posterior's range, the misfit is mostly rounding error, in which an
   // optimiser finds peaks that are not there.
+  constexpr double range = 1000;  // in variances: about 30 deviations
   double cancelled = 0;
   for (size_t k = first_node_row; k < swept.rows; ++k) {
-    const double reach = (swept(target_row, k) * swept(target_row, k)) - (1000 * swept(k, k));
+    const double reach = (swept(target_row, k) * swept(target_row, k)) - (range * swept(k, k));
     cancelled += noise_precision * state.gram(k, k) * reach;
   }
   if (!std::isfinite(state.log_likelihood) || misfit < 0 ||
@@ -184,13 +160,14 @@ void Network::integrate(State& state, double beta) const {
   }
 }
 
-Precision Network::precision_for(const State& state, double beta) const {
+Precision CollapsedNetwork::precision_for(const State& state, double beta) const {
+  constexpr double widest_in_single = 1e8;  // about the reciprocal of its rounding
   const double range = beta * rows() * state.variances[output_slot] / state.variances[noise_slot];
-  return range < 1e8 ? Precision::single : Precision::full;
+  return range < widest_in_single ? Precision::single : Precision::full;
 }
 
-void Network::differentiate(State& state, double beta, std::span<double> gradient,
-                            Precision precision) {
+void CollapsedNetwork::differentiate(State& state, double beta, std::span<double> gradient,
+                                     Precision precision) {
   evaluate(state, beta, precision);
   ++target_.counts().gradients;
   // The derivative in a node's outputs is the mean of precision · residual · output weight.
@@ -213,7 +190,7 @@ void Network::differentiate(State& state, double beta, std::span<double> gradien
   }
 }
 
-std::vector<double> Network::removal_ratios(const State& state) {
+std::vector<double> CollapsedNetwork::removal_ratios(const State& state) {
   std::vector<double> ratios;
   for (size_t row = first_node_row; row < state.swept.rows; ++row) {
     const double mean = state.swept(target_row, row);
@@ -224,7 +201,7 @@ std::vector<double> Network::removal_ratios(const State& state) {
   return ratios;
 }
 
-void Network::remove_node(State& state, size_t node) const {
+void CollapsedNetwork::remove_node(State& state, size_t node) const {
   const auto first = state.hidden.begin() + static_cast<std::ptrdiff_t>(node * width());
   state.hidden.erase(first, first + static_cast<std::ptrdiff_t>(width()));
   Matrix& gram = state.gram;
@@ -238,7 +215,7 @@ void Network::remove_node(State& state, size_t node) const {
   resize_square(gram, first_node_row + --state.nodes);
 }
 
-std::pair<double, double> Network::squares(const State& state, size_t slot) const {
+std::pair<double, double> CollapsedNetwork::squares(const State& state, size_t slot) const {
   double count = 0;
   double sum = 0;
   for (size_t k = 0; k < width(); ++k) {
@@ -251,32 +228,32 @@ std::pair<double, double> Network::squares(const State& state, size_t slot) cons
   return {count, sum};
 }
 
-void Network::draw_hidden_variances(State& state, const Level& level, Rng& rng) const {
+void CollapsedNetwork::draw_hidden_variances(State& state, const Level& level, Rng& rng) const {
   for (size_t slot = first_hidden_slot; slot < level.priors.size(); ++slot) {
     const auto [count, sum] = squares(state, slot);
     state.variances[slot] = level.priors[slot].draw(count, sum, rng);
   }
 }
 
-void Network::draw_node(State& state, size_t node, Rng& rng) const {
+void CollapsedNetwork::draw_node(State& state, size_t node, Rng& rng) const {
   for (size_t k = 0; k < width(); ++k) {
     state.hidden[(node * width()) + k] = std::sqrt(state.variances[slots_[k]]) * rng.normal();
   }
 }
 
-std::vector<double> Network::coordinates(const State& state) const {
+std::vector<double> CollapsedNetwork::coordinates(const State& state) const {
   std::vector<double> result = state.hidden;
   for (const size_t slot : free_slots_) result.push_back(std::log(state.variances[slot]));
   return result;
 }
 
-void Network::place(std::span<const double> coordinates, State& state) const {
+void CollapsedNetwork::place(std::span<const double> coordinates, State& state) const {
   size_t at = state.hidden.size();
   std::ranges::copy(coordinates.first(at), state.hidden.begin());
   for (const size_t slot : free_slots_) state.variances[slot] = std::exp(coordinates[at++]);
 }
 
-double Network::log_marginal(const State& state, double softening) const {
+double CollapsedNetwork::log_marginal(const State& state, double softening) const {
   const Level& level = posterior(state.nodes);
   double total =
       state.log_likelihood + level.log_prior(std::span(state.variances).first(first_hidden_slot));
@@ -287,8 +264,8 @@ double Network::log_marginal(const State& state, double softening) const {
   return std::isfinite(total) ? total : -INFINITY;
 }
 
-void Network::add_prior_slopes(const State& state, std::span<double> gradient,
-                               double softening) const {
+void CollapsedNetwork::add_prior_slopes(const State& state, std::span<double> gradient,
+                                        double softening) const {
   const auto& priors = posterior(state.nodes).priors;
   for (size_t slot = first_hidden_slot; slot < priors.size(); ++slot) {
     const auto [count, sum] = squares(state, slot);
@@ -301,8 +278,8 @@ void Network::add_prior_slopes(const State& state, std::span<double> gradient,
   }
 }
 
-double Network::log_marginal(State& state, std::span<double> gradient, Precision precision,
-                             double softening) {
+double CollapsedNetwork::log_marginal(State& state, std::span<double> gradient, Precision precision,
+                                      double softening) {
   differentiate(state, 1, gradient, precision);
   const auto& priors = posterior(state.nodes).priors;
   add_prior_slopes(state, gradient, softening);
@@ -324,7 +301,7 @@ double Network::log_marginal(State& state, std::span<double> gradient, Precision
   return log_marginal(state, softening);
 }
 
-State Network::empty_state() const {
+State CollapsedNetwork::empty_state() const {
   State state;
   for (const Variance& prior : posterior(1).priors) state.variances.push_back(prior.scale);
   const auto target = target_.rows().target();
@@ -335,25 +312,50 @@ State Network::empty_state() const {
   return state;
 }
 
-State Network::state_of(std::span<const double> position) const {
-  State state = empty_state();
-  for (const Node& node : target_.layout().nodes) {
-    for (const size_t parameter : node.incoming) state.hidden.push_back(position[parameter]);
-    ++state.nodes;
-  }
-  return state;
+void CollapsedNetwork::read(std::span<const double> position, State& state) const {
+  state.nodes = most_nodes();
+  state.hidden.clear();
+  for (const size_t i : hidden_coordinates_) state.hidden.push_back(position[i]);
 }
 
-std::vector<double> Network::position_of(const State& state) const {
-  std::vector<double> position(target_.dimension());
-  auto weight = state.hidden.begin();
+void CollapsedNetwork::write(const State& state, std::span<double> position) const {
+  for (size_t i = 0; i < state.hidden.size(); ++i)
+    position[hidden_coordinates_[i]] = state.hidden[i];
   size_t row = first_node_row;
   for (const Node& node : target_.layout().nodes) {
-    for (const size_t parameter : node.incoming) position[parameter] = *weight++;
     position[node.outgoing[0]] = state.swept(target_row, row++);
   }
   position.back() = state.swept(target_row, ones_row);
-  return position;
+}
+
+double CollapsedNetwork::draw_output_layer(const State& state, std::span<double> position,
+                                           Rng& rng) const {
+  const auto row = [&](size_t i) { return i < state.nodes ? first_node_row + i : ones_row; };
+  Matrix covariance(state.nodes + 1, state.nodes + 1);
+  for (size_t i = 0; i < covariance.rows; ++i) {
+    for (size_t k = 0; k <= i; ++k) covariance(i, k) = -state.swept(row(i), row(k));
+  }
+  Cholesky factor;
+  if (!std::isfinite(log_marginal(state)) || !factor.factor(covariance)) return NAN;
+  std::vector<double> noise(covariance.rows);
+  rng.normals(noise);
+  // The draw's misfit and its prior's sum of squares add up to 1 less than this.
+  const double bound = state.swept(target_row, target_row) + dot(noise, noise) + 1;
+  factor.multiply_lower(noise);
+  for (size_t j = 0; j < state.nodes; ++j)
+    position[target_.layout().nodes[j].outgoing[0]] += noise[j];
+  position.back() += noise.back();
+  return bound;
+}
+
+Alignment CollapsedNetwork::alignment_to(const State& centre) const {
+  std::vector<Node> nodes(centre.nodes, {.odd = true});
+  DiagonalNormal reference{centre.hidden};
+  for (size_t i = 0; i < centre.hidden.size(); ++i) {
+    nodes[i / width()].incoming.push_back(i);
+    reference.precision.push_back(input_square(i % width()));
+  }
+  return {nodes, std::move(reference), Alignment::By::directions};
 }
 
 }  // namespace bann::support::collapsed

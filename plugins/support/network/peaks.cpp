@@ -2,71 +2,67 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "bann/error.hpp"
+#include "bann/support/log_uniform.hpp"
+#include "bann/support/optimise.hpp"
 
 namespace bann::support::collapsed {
 namespace {
 
+/// Added to each hidden parameter's square: a weight of 0.14 is as good as zero.
 constexpr double softening = 0.02;
 
-/// The BFGS update of an inverse curvature, for a move and the fall in slope along it.
-void update_inverse(Matrix& inverse, std::span<const double> move, std::span<const double> fall) {
-  const double curvature = dot(move, fall);
-  if (!(curvature > 0)) return;
-  std::vector<double> image(move.size());
-  multiply(inverse, fall, image);
-  const double stretch = (1 + (dot(fall, image) / curvature)) / 2;
-  add_scaled(-stretch, move, image);
-  for (size_t i = 0; i < move.size(); ++i) {
-    add_scaled(-move[i] / curvature, image, inverse.row(i));
-    add_scaled(-image[i] / curvature, move, inverse.row(i));
+/// Adds the best of a few random nodes.
+void add_node(CollapsedNetwork& network, State& state, Rng& rng) {
+  constexpr int candidates = 4;           // each costs one pass, and a climb hundreds
+  constexpr LogUniform scales{0.4, 2.4};  // from nearly linear to nearly a step
+  state.hidden.resize(++state.nodes * network.width());
+  State candidate = state;
+  for (int attempt = 0; attempt < candidates; ++attempt) {
+    set_node(network, candidate, state.nodes - 1, scales.draw(rng), rng);
+    network.evaluate(candidate, 1);
+    if (attempt == 0 || candidate.log_likelihood > state.log_likelihood) state = candidate;
   }
 }
 
 }  // namespace
 
-double climb(Network& network, State& state, double rival) {
-  std::vector<double> at = network.coordinates(state);
-  const size_t size = at.size();
-  std::vector<double> slopes(size);
-  std::vector<double> next_slopes(size);
-  std::vector<double> move(size);
-  double height = network.log_marginal(state, slopes, Precision::full, softening);
-  Matrix inverse = Matrix::identity(size);
-  for (double& value : inverse.values) value *= 3 / network.rows();
-  double earlier = -INFINITY;
-  for (size_t iteration = 1; iteration <= 100 + (15 * size); ++iteration) {
+Peak climb(CollapsedNetwork& network, State state, double rival) {
+  // Progress is judged over stretches of steps. A climb ends when a stretch gains next to nothing,
+  // or when it would need too many more such stretches to matter beside its rival.
+  constexpr size_t stretch = 20;
+  constexpr double least_gain = 0.005;
+  constexpr double most_stretches = 50;
+  constexpr double rounding = 1e-7;  // nats: a step that gains less is at the top
+  constexpr size_t memory = 50;      // steps: a short one climbs ridges less well
+  const std::vector<double> start = network.coordinates(state);
+  const size_t most_steps = 100 + (15 * start.size());  // a few times what a quadratic would need
+  const auto depth = [&](std::span<const double> at, std::span<double> gradient) {
     check_interrupt();
-    multiply(inverse, slopes, move);
-    double length = std::min(1.0, 1 / std::sqrt(dot(move, move)));
-    std::vector<double> next;
-    double reached = -INFINITY;
-    for (int cut = 0; cut < 12; ++cut, length *= 0.3) {
-      next = at;
-      add_scaled(length, move, next);
-      network.place(next, state);
-      reached = network.log_marginal(state, next_slopes, Precision::full, softening);
-      if (reached > height + (1e-4 * length * dot(move, slopes))) break;
-    }
-    if (!(reached > height + 1e-7)) break;
-    for (double& value : move) value *= length;
-    add_scaled(-1, next_slopes, slopes);
-    update_inverse(inverse, move, slopes);
-    slopes = next_slopes;
-    at = std::move(next);
-    height = reached;
-    if (iteration % 20 > 0) continue;
-    if (height - earlier < std::max(0.005, (rival - hopeless - height) / 50)) break;
-    earlier = height;
-  }
-  network.place(at, state);
+    network.place(at, state);
+    const double height = network.log_marginal(state, gradient, Precision::full, softening);
+    for (double& slope : gradient) slope = -slope;
+    return -height;
+  };
+  size_t steps = 0;
+  double latest = -INFINITY;
+  double earlier = -INFINITY;
+  const Iterate top = minimise_lbfgs(depth, start, memory, [&](const Iterate& at) {
+    if (-at.value - std::exchange(latest, -at.value) < rounding) return false;
+    if (++steps % stretch > 0) return true;
+    const double gain = latest - std::exchange(earlier, latest);
+    const double shortfall = rival - negligible_depth - latest;
+    return steps < most_steps && gain >= std::max(least_gain, shortfall / most_stretches);
+  });
+  network.place(top.position, state);
   network.evaluate(state, 1);
-  return height;
+  return {std::move(state), -top.value};
 }
 
-void set_node(const Network& network, State& state, size_t node, double scale, Rng& rng) {
+void set_node(const CollapsedNetwork& network, State& state, size_t node, double scale, Rng& rng) {
   const auto inputs = static_cast<double>(network.inputs());
   for (size_t k = 0; k < network.width(); ++k) {
     const double share = k < network.inputs() ? inputs * network.input_square(k) : 1;
@@ -74,14 +70,46 @@ void set_node(const Network& network, State& state, size_t node, double scale, R
   }
 }
 
-void add_node(Network& network, State& state, Rng& rng) {
-  state.hidden.resize(++state.nodes * network.width());
-  State candidate = state;
-  for (int attempt = 0; attempt < 4; ++attempt) {
-    set_node(network, candidate, state.nodes - 1, 0.4 * std::pow(6, rng.uniform()), rng);
-    network.evaluate(candidate, 1);
-    if (attempt == 0 || candidate.log_likelihood > state.log_likelihood) state = candidate;
+bool same_peak(const CollapsedNetwork& network, const Peak& a, const Peak& b) {
+  // A climb along a ridge stops about this far from its top: in nats, and in any weight's asinh,
+  // which makes the gap relative for a large weight.
+  constexpr double height_gap = 0.3;
+  constexpr double weight_gap = 0.25;
+  if (a.state.nodes != b.state.nodes || !(std::abs(a.height - b.height) < height_gap)) return false;
+  std::vector<double> aligned = b.state.hidden;
+  network.alignment_to(a.state).align(aligned);
+  for (size_t i = 0; i < aligned.size(); ++i) {
+    const double scale = std::sqrt(network.input_square(i % network.width()));
+    const double gap = std::asinh(scale * aligned[i]) - std::asinh(scale * a.state.hidden[i]);
+    if (std::abs(gap) > weight_gap) return false;
   }
+  return true;
+}
+
+State PeakSearch::next_start(Rng& rng) {
+  const size_t round = climbs_ / climbs_in_a_round();
+  const size_t turn = climbs_ % climbs_in_a_round();
+  State start = network_.empty_state();
+  if (turn >= new_starts() && !peaks_.empty()) {
+    // One of the two highest, and in later rounds of ever more.
+    start = peaks_[rng.below(std::min(2 + round, peaks_.size()))].state;
+    network_.remove_node(start, rng.below(nodes_));
+  } else if (turn % 3 < 2 && !smaller_.empty()) {
+    // The two highest in turn; every third start is from nothing.
+    start = smaller_[std::min(turn % 3, smaller_.size() - 1)].state;
+  }
+  while (start.nodes < nodes_) add_node(network_, start, rng);
+  return start;
+}
+
+bool PeakSearch::climb_again(Rng& rng) {
+  Peak peak = climb(network_, next_start(rng), peaks_.empty() ? -INFINITY : peaks_[0].height);
+  ++climbs_;
+  const auto is_same = [&](const Peak& known) { return same_peak(network_, known, peak); };
+  if (!std::isfinite(peak.height) || std::ranges::any_of(peaks_, is_same)) return false;
+  const auto place = std::ranges::upper_bound(peaks_, peak.height, std::greater(), &Peak::height);
+  peaks_.insert(place, std::move(peak));
+  return true;
 }
 
 }  // namespace bann::support::collapsed

@@ -1,14 +1,11 @@
 #include "bann/support/subnetwork.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "bann/error.hpp"
 
 namespace bann::support {
-namespace {
 
-/// The output bias, and the likelihood's and the prior's own parameters.
 std::vector<std::size_t> outside_nodes(const Target& target) {
   std::vector<bool> inside(target.dimension());
   for (const Node& node : target.layout().nodes) {
@@ -22,18 +19,23 @@ std::vector<std::size_t> outside_nodes(const Target& target) {
   return outside;
 }
 
-}  // namespace
+bool has_one_hidden_layer(const Target& target) {
+  const Layout& layout = target.layout();
+  const auto feeds_output = [](const Node& node) {
+    return node.layer == 0 && node.outgoing.size() == 1;
+  };
+  return layout.outputs == 1 && !layout.size_option.empty() && !layout.nodes.empty() &&
+         std::ranges::all_of(layout.nodes, feeds_output);
+}
 
 void require_one_hidden_layer(const Target& target, const std::string& method) {
-  const std::vector<Node>& nodes = target.layout().nodes;
-  if (nodes.empty() || nodes.front().layer != nodes.back().layer ||
-      !target.settings()["model"].has("hidden")) {
+  if (!has_one_hidden_layer(target)) {
     throw Refusal(method + " needs a network with one hidden layer, such as mlp with hidden = 8");
   }
 }
 
 Target with_nodes(const Target& target, std::size_t count) {
-  return target.with_model(Value::table().set("hidden", count));
+  return target.with_model(Value::table().set(target.layout().size_option, count));
 }
 
 std::vector<std::size_t> embedding(const Target& part, const Target& whole,
@@ -58,6 +60,14 @@ std::vector<std::size_t> embedding(const Target& part, const Target& whole,
   return places;
 }
 
+std::vector<std::size_t> groups_of(const Target& target) {
+  std::vector<std::size_t> result(target.dimension(), target.groups().size());
+  for (std::size_t g = 0; g < target.groups().size(); ++g) {
+    for (const std::size_t i : target.groups()[g].members) result[i] = g;
+  }
+  return result;
+}
+
 std::vector<double> prior_variances(const Target& target, const Point& point) {
   std::vector<double> variances(target.dimension());
   for (std::size_t g = 0; g < target.groups().size(); ++g) {
@@ -67,11 +77,9 @@ std::vector<double> prior_variances(const Target& target, const Point& point) {
 }
 
 bool all_normal(const Target& target, std::span<const std::size_t> coordinates) {
-  std::vector<bool> normal(target.dimension());
-  for (const NormalGroup& group : target.groups()) {
-    for (const std::size_t i : group.members) normal[i] = true;
-  }
-  return std::ranges::all_of(coordinates, [&](std::size_t i) { return normal[i]; });
+  const std::vector<std::size_t> group = groups_of(target);
+  return std::ranges::all_of(coordinates,
+                             [&](auto i) { return group[i] < target.groups().size(); });
 }
 
 }  // namespace bann::support

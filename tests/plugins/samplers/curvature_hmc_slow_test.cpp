@@ -141,8 +141,8 @@ BOOST_AUTO_TEST_CASE(output_layer_moves_are_exact_at_any_temperature) {
   }
 }
 
-// The mode that it is told of is none, so both gates are poor fits, and they overlap.
-BOOST_AUTO_TEST_CASE(jumps_are_exact_however_poor_their_gates) {
+// The mode that it is told of is none, so both charts are poor fits, and they overlap.
+BOOST_AUTO_TEST_CASE(jumps_are_exact_however_poor_their_charts) {
   for (const std::string collapse : {"true", "false"}) {
     compare_with_importance_sampling(
         "model.hidden = 2\n" + hierarchical + noise,
@@ -157,9 +157,9 @@ BOOST_AUTO_TEST_CASE(a_wide_layers_metric_and_windows_are_exact) {
   target.set_integrated(true);
   Point point = target.point_at(std::vector(target.dimension(), 0.3));
   curvature_hmc::NodeMetric metric(target);
-  metric.observe(point.position, std::vector(target.dimension(), 4.0),
-                 std::vector(target.dimension(), 1.0));
-  metric.update(0);
+  BOOST_TEST_REQUIRE(metric.fit(std::vector(target.dimension(), 4.0),
+                                std::vector(target.dimension(), 1.0),
+                                std::vector(target.dimension(), 0.09)));
   Rng rng(1);
   constexpr int draws = 400'000;
   double acceptance = 0;

@@ -1,5 +1,5 @@
 // The likelihood with the output layer integrated out, against a factorisation in extended
-// precision.
+// precision; and the search for its peaks.
 #include "bann/support/collapsed_network.hpp"
 
 #include <boost/test/unit_test.hpp>
@@ -7,6 +7,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "bann/support/peaks.hpp"
 #include "helpers.hpp"
 
 namespace {
@@ -54,12 +55,13 @@ BOOST_AUTO_TEST_CASE(cancelling_nodes_are_right_or_ruled_out) {
   const Target target = test::target_of(
       "data = { method = 'friedman', rows = 700 }\nmodel.hidden = 3\nprior.method = "
       "'hierarchical'");
-  Network network(target);
+  CollapsedNetwork network(target);
   Rng rng(1);
   std::vector<double> position(target.dimension());
   for (int trial = 0; trial < 400; ++trial) {
     rng.normals(position);
-    State state = network.state_of(position);
+    State state = network.empty_state();
+    network.read(position, state);
     const double gap = std::pow(10.0, -(trial % 10));
     for (size_t k = 0; k < network.width(); ++k) {
       state.hidden[k] = state.hidden[network.width() + k] + (gap * rng.normal());
@@ -72,5 +74,44 @@ BOOST_AUTO_TEST_CASE(cancelling_nodes_are_right_or_ruled_out) {
       if (gap > 0.005) BOOST_TEST(std::abs(error) < 1e-4);
       if (std::isfinite(error)) BOOST_TEST(std::abs(error) < 10);
     }
+  }
+}
+
+// One node must choose a side of a plateau, and by symmetry the two fit exactly as well.
+BOOST_AUTO_TEST_CASE(the_search_keeps_two_peaks_of_one_height_and_no_copy_of_either) {
+  const test::Folder folder;
+  std::string text = "x,y\n";
+  for (int i = -60; i <= 60; ++i) {
+    text += std::to_string(i) + (std::abs(i) < 30 ? ",1\n" : ",0\n");
+  }
+  CollapsedNetwork network(test::target_of(
+      "data = { file = '" + folder.write("plateau.csv", text) +
+      "', target = 'y', split.train = 1.0 }\nmodel.hidden = 1\nprior = 'gaussian'"));
+  PeakSearch search(network, 1);
+  Rng rng(1);
+  for (int climb = 0; climb < 40; ++climb) search.climb_again(rng);
+  const std::vector<Peak>& peaks = search.peaks();
+  BOOST_TEST_REQUIRE(peaks.size() >= 2U);
+  const auto step_at = [](const Peak& peak) {
+    return -peak.state.hidden[1] / peak.state.hidden[0];
+  };
+  BOOST_TEST(std::abs(peaks[0].height - peaks[1].height) < 1e-3);
+  BOOST_TEST(std::abs(step_at(peaks[0])) > 0.5);
+  BOOST_TEST(std::abs(step_at(peaks[0]) + step_at(peaks[1])) < 0.01);
+  BOOST_TEST((peaks.size() == 2 || peaks[2].height < peaks[0].height - 1));
+}
+
+BOOST_AUTO_TEST_CASE(only_what_declares_itself_such_a_network_is_collapsed) {
+  const auto suits = [](const std::string& problem) {
+    return CollapsedNetwork::suits(
+        test::target_of("data = { method = 'ar9', rows = 40 }\n" + problem));
+  };
+  for (const char* problem : {"", "prior = 'gaussian'", "prior = 'ard'"})
+    BOOST_TEST(suits(problem), problem);
+  for (const char* problem :
+       {"model.activation = 'logistic'", "model.hidden = [2, 2]", "model = 'linear'",
+        "prior = 'uniform'", "prior = { method = 'ard', levels = 2 }", "likelihood = 'student-t'",
+        "likelihood = 'heteroscedastic'"}) {
+    BOOST_TEST(!suits(problem), problem);
   }
 }

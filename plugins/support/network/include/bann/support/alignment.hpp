@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "bann/model.hpp"
@@ -14,23 +15,54 @@
 
 namespace bann::support {
 
-/// The column for each row of a square matrix, each used once, that gives the least total cost.
+/// For each row of a square matrix of finite costs, its own column, so that their sum is least.
 std::vector<std::size_t> solve_assignment(const Matrix& cost);
 
 /// The log of the number of relabellings: ln(2^J J!) for one layer of J odd nodes.
 double log_symmetries(const Layout& layout);
 
+using Positions = std::vector<std::vector<double>>;
+using Coordinates = std::span<const std::size_t>;
+
+/// A change of the nodes' order and signs. It starts as no change.
+class Relabelling {
+ public:
+  explicit Relabelling(std::size_t size);
+  /// Sends some coordinates of a position to others, times `sign`.
+  void send(Coordinates from, Coordinates to, double sign);
+  void apply(std::span<const double> values, std::span<double> out) const;
+  void undo(std::span<const double> values, std::span<double> out) const;
+
+ private:
+  std::vector<std::size_t> source_;
+  std::vector<double> sign_;
+};
+
+/// A normal distribution of independent coordinates, against which nodes are matched.
+struct DiagonalNormal {
+  std::vector<double> mean;
+  std::vector<double> precision;
+
+  static DiagonalNormal fit(const Positions& positions);
+  /// Σ precision · (value − mean)² if the position's coordinates `from` were sent to `to`: as they
+  /// are, and negated.
+  std::pair<double, double> distances(std::span<const double> position, Coordinates from,
+                                      Coordinates to) const;
+  void state(Archive& archive) { archive(mean, precision); }
+};
+
 /// Picks, of all the relabellings of a position, the one nearest to a reference. Positions that it
 /// leaves alone form a cell that holds exactly one copy of each. Deep networks are aligned layer
-/// by layer. Positions may be longer than the layout: the rest is left alone.
+/// by layer. Positions may be longer than the reference: the rest is left alone.
 class Alignment {
  public:
-  /// What nodes are matched by. To test output weights, leave them out of the matching.
-  enum class By : std::uint8_t { all_weights, incoming_weights };
+  enum class By : std::uint8_t {
+    all_weights,
+    incoming_weights,  ///< for a test of output weights, which must not enter the matching
+    directions         ///< as that, but a node's sign is the one that points it the reference's way
+  };
 
-  /// Distance is Σ precision · (position − reference)², with precision 1 if none is given.
-  Alignment(const Layout& layout, std::span<const double> reference,
-            std::span<const double> precision = {}, By by = By::all_weights);
+  Alignment(std::span<const Node> nodes, DiagonalNormal reference, By by = By::all_weights);
 
   /// From draws, one in each row: starts at row `first`, then takes the means and variances of the
   /// aligned draws until they settle. Reads at most 500 evenly spaced rows.
@@ -40,15 +72,13 @@ class Alignment {
   /// Relabels in place. Returns false if the position was already in the cell.
   bool align(std::span<double> position) const;
   bool in_cell(std::span<const double> position) const;
-  /// The distance of a position as it stands. Align it first to compare modes.
-  double distance(std::span<const double> position) const;
-
-  const std::vector<double>& reference() const { return reference_; }
 
  private:
+  std::pair<double, double> match(std::span<const double> position, const Node& node,
+                                  const Node& place) const;
+
   std::vector<std::vector<Node>> layers_;
-  std::vector<double> reference_;
-  std::vector<double> precision_;
+  DiagonalNormal reference_;
   By by_;
 };
 

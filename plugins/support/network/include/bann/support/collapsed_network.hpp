@@ -1,6 +1,9 @@
 // A tanh network of one hidden layer, at every size up to the run's, with normal noise and normal
 // priors. Given the hidden weights and the variances it is a linear model, whose output weights
 // and bias are integrated out exactly.
+//
+// OutputLayer does that for any model, by a Cholesky factor. A gradient needs the layer's whole
+// covariance as well, so here a sweep gives it with the integral, from one fused pass.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "bann/support/alignment.hpp"
 #include "bann/support/linear_algebra.hpp"
 #include "bann/target.hpp"
 
@@ -45,13 +49,13 @@ struct Level {
   double log_prior(std::span<const double> variances) const;
 };
 
-class Network {
+class CollapsedNetwork {
  public:
   static bool suits(const Target& target);
-  explicit Network(const Target& target);
-  Network(const Network&) = delete;
-  Network& operator=(const Network&) = delete;
-  ~Network();
+  explicit CollapsedNetwork(const Target& target);
+  CollapsedNetwork(const CollapsedNetwork&) = delete;
+  CollapsedNetwork& operator=(const CollapsedNetwork&) = delete;
+  ~CollapsedNetwork();
 
   size_t most_nodes() const { return posteriors_.size(); }
   size_t inputs() const { return slots_.size() - 1; }
@@ -96,13 +100,24 @@ class Network {
 
   /// With no nodes, and variances from which to start a fit.
   State empty_state() const;
-  State state_of(std::span<const double> position) const;
+  /// The place in a position of each hidden weight, and in Point::variances of the output weights'.
+  const std::vector<size_t>& hidden_coordinates() const { return hidden_coordinates_; }
+  size_t output_group() const { return output_group_; }
+  /// Gives the state a position's hidden weights.
+  void read(std::span<const double> position, State& state) const;
   /// Of an evaluated state of the run's size, with its output layer at its mean.
-  std::vector<double> position_of(const State& state) const;
+  void write(const State& state, std::span<double> position) const;
+  /// After write(), draws the output layer. Returns a bound on β · misfit / noise variance for the
+  /// draw, which only rounding can break; NaN if there is no draw.
+  double draw_output_layer(const State& state, std::span<double> position, Rng& rng) const;
+  /// For the hidden weights of states of the centre's size.
+  Alignment alignment_to(const State& centre) const;
 
  private:
   Target target_;
   std::uint64_t counted_before_;
+  std::vector<size_t> hidden_coordinates_;
+  size_t output_group_;
   std::vector<size_t> slots_;
   std::vector<double> input_squares_;
   std::vector<Level> posteriors_;

@@ -11,42 +11,36 @@
 
 namespace bann::curvature_hmc {
 
-class Landscape {
+class CollapsedTarget {
  public:
   /// It collapses only if asked to, and if the target is such a network.
-  Landscape(Target& target, bool collapse);
+  CollapsedTarget(Target& target, bool collapse);
 
   /// How many of the last coordinates are integrated out.
   std::size_t collapsed() const { return network_ ? target_.layout().linear : 0; }
 
-  /// Between these two, a point's log_density and gradient are the landscape's. If it is collapsed,
-  /// they are given the variances of the noise and the output weights, which enter() draws, and
-  /// the point's output layer is its conditional mean, until leave() draws that.
-  void enter(Point& point, Rng& rng);
-  void leave(Point& point, Rng& rng);
+  /// Between these two, a point's log_density and gradient are the collapsed ones, given the
+  /// variances of the noise and the output weights, which collapse() draws. The point's output
+  /// layer is its conditional mean, until restore() draws that.
+  void collapse(Point& point, Rng& rng);
+  void restore(Point& point, Rng& rng);
   /// Multiplies the variances that are given by e^(to − from), each a list of logs in the order of
   /// Point::variances.
   void shift_variances(std::span<const double> from, std::span<const double> to);
 
   void evaluate(Point& point);
-  /// In single precision where that serves.
-  void evaluate_with_rough_gradient(Point& point);
+  /// In single precision where that serves. Returns false if the point is ruled out.
+  bool evaluate_with_rough_gradient(Point& point);
 
  private:
-  void read(const Point& point);
-  void write(Point& point) const;
-
   Target& target_;
-  std::optional<support::collapsed::Network> network_;
-  std::vector<std::size_t> hidden_;   ///< the coordinates of state_.hidden
-  std::vector<std::size_t> outputs_;  ///< of the output bias, then of each node's output weight
-  std::size_t output_group_ = 0;
+  std::optional<support::collapsed::CollapsedNetwork> network_;
 
-  // Scratch: nothing here lasts from leave() to the next enter().
+  // Scratch: nothing here lasts from restore() to the next collapse().
   support::collapsed::State state_;
   support::collapsed::State exact_;  ///< the last whose Gram matrix was in full precision
   std::vector<double> slopes_;
-  Point entered_;
+  Point before_;
 };
 
 }  // namespace bann::curvature_hmc

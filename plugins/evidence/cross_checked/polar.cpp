@@ -1,10 +1,8 @@
-#include "chart.hpp"
+#include "polar.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-
-#include "bann/support/statistics.hpp"
 
 namespace bann::evidence {
 namespace {
@@ -20,51 +18,20 @@ double product(std::span<const double> a, const double* b) {
 
 }  // namespace
 
-Chart::Chart(Network& network, State centre)
-    : network_(&network), centre_(std::move(centre)), directions_(centre_.nodes, network.inputs()) {
+PolarCoordinates::PolarCoordinates(CollapsedNetwork& network, State centre)
+    : network_(&network),
+      centre_(std::move(centre)),
+      alignment_(network.alignment_to(centre_)),
+      directions_(centre_.nodes, network.inputs()) {
   for (size_t j = 0; j < centre_.nodes; ++j) {
     const auto weights = std::span(centre_.hidden).subspan(j * network.width(), network.inputs());
     add_scaled(1 / std::sqrt(product(weights, weights.data())), weights, directions_.row(j));
   }
 }
 
-/// Pairs off the nearest nodes first. Any rule that ignores the labels would do.
-std::vector<double> Chart::aligned(const State& state) const {
-  const size_t width = network_->width();
-  const size_t nodes = centre_.nodes;
-  const auto sign = [&](size_t node, size_t place) {
-    return std::copysign(1.0, product(directions_.row(place), &state.hidden[node * width]));
-  };
-  Matrix distances(nodes, nodes);
-  for (size_t node = 0; node < nodes; ++node) {
-    for (size_t place = 0; place < nodes; ++place) {
-      const double flip = sign(node, place);
-      double sum = 0;
-      for (size_t k = 0; k < width; ++k) {
-        const double gap =
-            (flip * state.hidden[(node * width) + k]) - centre_.hidden[(place * width) + k];
-        sum += gap * gap * network_->input_square(k);
-      }
-      distances(node, place) = std::fmin(sum, 1e300);
-    }
-  }
-  std::vector<double> result(state.hidden.size());
-  for (size_t pairs = 0; pairs < nodes; ++pairs) {
-    const size_t nearest = std::ranges::min_element(distances.values) - distances.values.begin();
-    const size_t node = nearest / nodes;
-    const size_t place = nearest % nodes;
-    const double flip = sign(node, place);
-    for (size_t k = 0; k < width; ++k) {
-      result[(place * width) + k] = flip * state.hidden[(node * width) + k];
-    }
-    for (size_t k = 0; k < nodes; ++k) distances(node, k) = distances(k, place) = INFINITY;
-  }
-  return result;
-}
-
-std::vector<double> Chart::coordinates(const State& state) const {
+std::vector<double> PolarCoordinates::coordinates(const State& state) const {
   std::vector<double> result = network_->coordinates(state);
-  std::ranges::copy(aligned(state), result.begin());
+  alignment_.align(result);
   for (size_t j = 0; j < centre_.nodes; ++j) {
     const auto direction = directions_.row(j);
     const auto weights = std::span(result).subspan(j * network_->width(), direction.size());
@@ -77,13 +44,14 @@ std::vector<double> Chart::coordinates(const State& state) const {
   return result;
 }
 
-std::pair<double, double> Chart::polar(std::span<const double> coordinates, size_t node) const {
+std::pair<double, double> PolarCoordinates::polar(std::span<const double> coordinates,
+                                                  size_t node) const {
   const auto own = coordinates.subspan(node * network_->width(), network_->inputs());
   const double log_length = product(directions_.row(node), own.data());
   return {log_length, std::sqrt(1 - product(own, own.data()) + (log_length * log_length))};
 }
 
-bool Chart::place(std::span<const double> coordinates, State& state) const {
+bool PolarCoordinates::place(std::span<const double> coordinates, State& state) const {
   if (state.nodes != centre_.nodes) state = centre_;
   network_->place(coordinates, state);
   for (size_t j = 0; j < centre_.nodes; ++j) {
@@ -98,7 +66,7 @@ bool Chart::place(std::span<const double> coordinates, State& state) const {
   return true;
 }
 
-double Chart::log_volume(std::span<const double> coordinates) const {
+double PolarCoordinates::log_volume(std::span<const double> coordinates) const {
   double sum = 0;
   for (size_t j = 0; j < centre_.nodes; ++j) {
     const auto [log_length, cosine] = polar(coordinates, j);
@@ -108,8 +76,8 @@ double Chart::log_volume(std::span<const double> coordinates) const {
   return sum;
 }
 
-double Chart::log_density(std::span<const double> coordinates, State& state,
-                          std::span<double> gradient, Precision precision) const {
+double PolarCoordinates::log_density(std::span<const double> coordinates, State& state,
+                                     std::span<double> gradient, Precision precision) const {
   if (!place(coordinates, state)) return -INFINITY;
   const double log_marginal = network_->log_marginal(state, gradient, precision);
   for (size_t j = 0; j < centre_.nodes; ++j) {
@@ -130,8 +98,8 @@ double Chart::log_density(std::span<const double> coordinates, State& state,
   return log_marginal + log_volume(coordinates);
 }
 
-std::pair<Matrix, double> Chart::laplace() const {
-  constexpr double nudge = 1e-6;
+std::pair<Matrix, double> PolarCoordinates::laplace() const {
+  constexpr double nudge = 1e-6;  // large beside rounding, and small beside a mode
   std::vector<double> at = coordinates(centre_);
   const size_t size = at.size();
   State state = centre_;

@@ -3,9 +3,12 @@
 // the reversals together.
 #pragma once
 
-#include "network.hpp"
+#include "bann/support/collapsed_network.hpp"
 
 namespace bann::evidence {
+
+using namespace support::collapsed;
+using support::Matrix;
 
 /// An evaluated state, and what makes successive short trajectories one long one.
 struct Walker {
@@ -18,9 +21,9 @@ struct Walker {
 
 /// Every node has the same metric, so that nodes may come and go. It depends on the variances,
 /// which are held during a trajectory, but not on the weights (Neal 1996, appendix A.4).
-class Glide {
+class PersistentHmc {
  public:
-  explicit Glide(Network& network)
+  explicit PersistentHmc(CollapsedNetwork& network)
       : network_(&network), shape_(Matrix::identity(network.width())) {}
 
   /// One short trajectory. With a gain above zero it also tunes the metric.
@@ -32,7 +35,7 @@ class Glide {
   void learn_shape(std::span<const double> gradient, std::span<const double> stiffness,
                    double gain);
 
-  Network* network_;
+  CollapsedNetwork* network_;
   double log_curvature_ = 0;
   Matrix shape_;  ///< of the curvature within a node, relative to stiffnesses()
   State candidate_;
