@@ -23,7 +23,6 @@ Network<T>::Network(const std::vector<size_t>& sizes, const Kernel<T>& kernel) :
     parameters += nodes * (inputs + 1);
     columns += nodes * kernel_.columns_a_node;
   }
-  block_rows_ = 9 * row_multiple * sizeof(double) / sizeof(T);
 }
 
 template <class T>
@@ -51,7 +50,7 @@ template <class T>
 void Network<T>::set_parameters(const double* parameters) {
   // Not in the constructor, so that a network too large to sample can be refused first.
   if (!sums_) {
-    values_ = zeros<T>((readout().column + readout().nodes) * block_rows_);
+    values_ = zeros<T>((readout().column + readout().nodes) * block_rows);
     sums_ = zeros<T>(parameter_count() * kernel_.lanes);
   }
   if constexpr (std::is_same_v<T, double>) {
@@ -67,8 +66,8 @@ template <class Visit>
 void Network<T>::for_each_block(const double* parameters, Inputs<T> rows, const Visit& visit) {
   set_parameters(parameters);
   const size_t end = rows.first + rows.count;
-  for (size_t first = rows.first; first < end; first += block_rows_) {
-    const size_t count = std::min(block_rows_, end - first);
+  for (size_t first = rows.first; first < end; first += block_rows) {
+    const size_t count = std::min(block_rows, end - first);
     const Block block{
         first, count, padded(count), {rows.columns.values + first, rows.columns.stride}};
     for (size_t index = 0; index < layers_.size(); ++index) {

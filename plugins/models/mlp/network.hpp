@@ -53,6 +53,9 @@ class Network {
   void last_layer(const double* parameters, Inputs<T> rows, T* columns);
 
  private:
+  // Small enough for the caches, and no power of two, at which columns would evict each other.
+  static constexpr std::size_t block_rows = 9 * row_multiple;
+
   struct Place {
     std::size_t inputs, nodes;
     std::size_t weights, biases;  // offsets among the parameters
@@ -81,7 +84,6 @@ class Network {
 
   Kernel<T> kernel_;
   std::vector<Place> layers_;  // the last is the outputs'
-  std::size_t block_rows_;
   const T* parameters_ = nullptr;
   std::vector<T> rounded_;
   Buffer values_, sums_;

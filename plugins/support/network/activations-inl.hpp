@@ -59,25 +59,31 @@ HWY_INLINE Exponential<T, N> decay(const Pack<T, N>& x) {
   return exponential_of_twice(at_most(magnitude(x), limit) * broadcast<N>(T(-0.5)));
 }
 
+/// Beyond this, tanh is nearer to 1 than the error of tanh_over_argument().
+constexpr float tanh_reach = 7.2F;
+
+/// tanh(x / Stretch) / (Stretch x), by the minimax [7/6] rational function for tanh, whose relative
+/// error is 3e-6. Its whole part is divided out, which saves a multiplication.
+template <int Stretch, std::size_t N>
+HWY_INLINE Pack<float, N> tanh_over_argument(const Pack<float, N>& x) {
+  constexpr float k = Stretch * Stretch;
+  const auto z = x * x;
+  auto top = multiply_add(z, broadcast<N>(11.9329761F), broadcast<N>(776.970956F * k));
+  top = multiply_add(top, z, broadcast<N>(6838.40473F * k * k));
+  auto bottom = z + broadcast<N>(148.243397F * k);
+  bottom = multiply_add(bottom, z, broadcast<N>(3209.29744F * k * k));
+  bottom = multiply_add(bottom, z, broadcast<N>(7032.02203F * k * k * k));
+  return top / bottom + broadcast<N>(0.0275336588F / k);
+}
+
 // Each unit gives its `value`, and `chain`: `upstream` times its slope, from the value alone.
 
 struct Tanh {
-  /// Beyond this, tanh is nearer to 1 than the error of within_reach().
-  static constexpr float reach = 7.2F;
-
   template <std::size_t N>
-  static HWY_INLINE Pack<float, N> value(const Pack<float, N>& x) {
-    return within_reach(at_least(at_most(x, broadcast<N>(reach)), broadcast<N>(-reach)));
-  }
-  /// The minimax [7/6] rational function, with a relative error of 3e-6.
-  template <std::size_t N>
-  static HWY_INLINE Pack<float, N> within_reach(const Pack<float, N>& x) {
-    const auto z = x * x;
-    const auto constant = broadcast<N>(255397.297F);
-    const auto top = multiply_add(z + broadcast<N>(581.639343F), z, broadcast<N>(31428.2480F));
-    auto bottom = multiply_add(z, broadcast<N>(36.3191833F), broadcast<N>(5384.07910F));
-    bottom = multiply_add(bottom, z, broadcast<N>(116559.062F));
-    return x * multiply_add(top, z, constant) / multiply_add(bottom, z, constant);
+  static HWY_INLINE Pack<float, N> value(const Pack<float, N>& unbounded) {
+    const auto x =
+        at_least(at_most(unbounded, broadcast<N>(tanh_reach)), broadcast<N>(-tanh_reach));
+    return x * tanh_over_argument<1>(x);
   }
   template <std::size_t N>
   static HWY_INLINE Pack<double, N> value(const Pack<double, N>& x) {
@@ -151,10 +157,10 @@ struct Silu {
   template <std::size_t N>
   static HWY_INLINE void store_both(const Pack<float, N>& unbounded, float* values, float* slopes) {
     // Far below zero, x would magnify the error of tanh.
-    const auto x = at_least(unbounded, broadcast<N>(-2 * Tanh::reach));
-    const auto half = broadcast<N>(0.5F);
-    const auto tanh = Tanh::within_reach(at_most(x * half, broadcast<N>(Tanh::reach)));
-    finish(x, multiply_add(tanh, half, half), values, slopes);
+    const auto x = at_least(unbounded, broadcast<N>(-2 * tanh_reach));
+    const auto bounded = at_most(x, broadcast<N>(2 * tanh_reach));
+    const auto logistic = multiply_add(bounded, tanh_over_argument<2>(bounded), broadcast<N>(0.5F));
+    finish(x, logistic, values, slopes);
   }
 
  private:

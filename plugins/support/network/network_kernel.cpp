@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <type_traits>
 #include <utility>
 
 #include "bann/support/instruction_sets.hpp"
@@ -33,6 +34,16 @@ struct Identity {
   }
 };
 
+/// GCC would otherwise load the vector again for each use, and loads would become the limit.
+template <class T>
+HWY_INLINE Vector<T> load_once(const T* from) {
+  auto vector = hn::Load(Tag<T>(), from);
+#if HWY_TARGET == HWY_AVX2
+  asm("" : "+x"(vector.raw));
+#endif
+  return vector;
+}
+
 /// Adds one column of a pack of rows to each node's sum, with weights that are `step` apart.
 template <class T, size_t N, size_t Nodes>
 HWY_INLINE void add_column(const T* column, const T* weights, size_t step,
@@ -40,13 +51,20 @@ HWY_INLINE void add_column(const T* column, const T* weights, size_t step,
   Vector<T> weight[Nodes];
   BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) weight[j] = hn::Set(Tag<T>(), weights[j * step]);
   BANN_UNROLL for (size_t i = 0; i < N; ++i) {
-    auto value = hn::Load(Tag<T>(), column + i * lanes<T>);
-#if HWY_TARGET == HWY_AVX2
-    asm("" : "+x"(value.raw));  // or GCC loads it again for each node, and loads become the limit
-#endif
+    const auto value = load_once(column + i * lanes<T>);
     BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) {
       sum[j].part[i] = hn::MulAdd(weight[j], value, sum[j].part[i]);
     }
+  }
+}
+
+/// Stores a node's values, given its sums. A kept slope goes `to_slopes` further on.
+template <class Unit, class T, size_t N>
+HWY_INLINE void activate(const Pack<T, N>& sums, T* values, size_t to_slopes) {
+  if constexpr (keeps_slope<Unit>) {
+    Unit::store_both(sums, values, values + to_slopes);
+  } else {
+    store(Unit::value(sums), values);
   }
 }
 
@@ -60,12 +78,7 @@ HWY_INLINE void value_tile(const Layer<T>& layer, size_t node, Columns<T> inputs
   BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) sum[j] = broadcast<N>(layer.biases[node + j]);
   for (size_t i = 0; i < layer.inputs; ++i) add_column(inputs[i], weights + i, layer.inputs, sum);
   BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) {
-    T* const column = values + (node + j) * stride;
-    if constexpr (keeps_slope<Unit>) {
-      Unit::store_both(sum[j], column, column + layer.nodes * stride);
-    } else {
-      store(Unit::value(sum[j]), column);
-    }
+    activate<Unit>(sum[j], values + (node + j) * stride, layer.nodes * stride);
   }
 }
 
@@ -84,7 +97,7 @@ HWY_INLINE void value_tiles(const Layer<T>& layer, Columns<T> inputs, T* values,
 }
 
 template <class T, class Unit>
-HWY_NOINLINE void hidden(const Layer<T>& given, Columns<T> inputs, size_t rows, T* values) {
+HWY_NOINLINE void fused_values(const Layer<T>& given, Columns<T> inputs, size_t rows, T* values) {
   const Layer<T> layer = given;  // a copy, which no store can alias
   size_t row = 0;
   for (; row + Pack<T, 4>::size <= rows; row += Pack<T, 4>::size) {
@@ -94,6 +107,20 @@ HWY_NOINLINE void hidden(const Layer<T>& given, Columns<T> inputs, size_t rows, 
     for (size_t node = 0; row < rows && node < layer.nodes; ++node) {
       value_tile<Unit, narrow<T>, 1>(layer, node, {inputs.values + row, inputs.stride},
                                      values + row, rows);
+    }
+  }
+}
+
+template <class T, class Unit>
+void hidden(const Layer<T>& layer, Columns<T> inputs, size_t rows, T* values) {
+  if constexpr (many_registers || std::is_same_v<Unit, Relu>) {
+    fused_values<T, Unit>(layer, inputs, rows, values);
+  } else {
+    // Sixteen registers cannot hold a tile's sums and an activation's constants too.
+    fused_values<T, Identity>(layer, inputs, rows, values);
+    const size_t count = layer.nodes * rows;
+    for (size_t i = 0; i < count; i += Pack<T, 2>::size) {
+      activate<Unit>(load<2>(values + i), values + i, count);
     }
   }
 }
@@ -200,15 +227,13 @@ void deltas_below(const Layer<T>& given, const T* deltas, size_t rows, T* values
 /// `products` for as many nodes and inputs as the registers can hold sums for.
 template <class T, size_t Nodes, size_t Inputs>
 void product_tile(const T* deltas, Columns<T> inputs, size_t rows, T* sums, size_t sums_stride) {
-  const Tag<T> tag;
   Pack<T, Inputs> sum[Nodes];
   BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) sum[j] = load<Inputs>(sums + j * sums_stride);
   for (size_t row = 0; row < rows; row += lanes<T>) {
     Vector<T> delta[Nodes];
-    BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) delta[j] =
-        hn::Load(tag, deltas + j * rows + row);
+    BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) delta[j] = load_once(deltas + j * rows + row);
     BANN_UNROLL for (size_t i = 0; i < Inputs; ++i) {
-      const auto input = hn::Load(tag, inputs[i] + row);
+      const auto input = load_once(inputs[i] + row);
       BANN_UNROLL for (size_t j = 0; j < Nodes; ++j) {
         sum[j].part[i] = hn::MulAdd(delta[j], input, sum[j].part[i]);
       }
@@ -218,7 +243,8 @@ void product_tile(const T* deltas, Columns<T> inputs, size_t rows, T* sums, size
 }
 
 constexpr size_t tile_nodes = 3;
-constexpr size_t tile_inputs = many_registers ? 8 : 4;
+constexpr size_t tile_inputs = 8;
+constexpr size_t tile_sums = many_registers ? 24 : 12;
 
 template <class T, size_t... Index>
 constexpr auto product_tiles(std::index_sequence<Index...> /*unused*/) {
@@ -236,10 +262,13 @@ void products(const T* deltas, size_t nodes, Columns<T> inputs, size_t input_cou
               T* sums) {
   static constexpr auto tiles =
       product_tiles<T>(std::make_index_sequence<tile_nodes * tile_inputs>());
+  // A few inputs go in one strip, even if that leaves room for only two nodes.
+  const size_t tallest = std::min(nodes, input_count <= tile_sums / 2 ? 2 : tile_nodes);
+  const size_t widest = std::min(tile_inputs, tile_sums / std::max<size_t>(tallest, 1));
   for (size_t input = 0; input < input_count;) {
-    const size_t width = next_tile(input_count - input, tile_inputs);
+    const size_t width = next_tile(input_count - input, widest);
     for (size_t node = 0; node < nodes;) {
-      const size_t height = next_tile(nodes - node, tile_nodes);
+      const size_t height = next_tile(nodes - node, std::min(tile_nodes, tile_sums / width));
       tiles[(height - 1) * tile_inputs + width - 1](
           deltas + node * rows, {inputs[input], inputs.stride}, rows,
           sums + (node * input_count + input) * lanes<T>, input_count * lanes<T>);
@@ -257,12 +286,41 @@ void add(const T* column, size_t rows, T* sum) {
   add_to(sum, part);
 }
 
+/// Shuffles within 16 bytes are cheap on every processor.
+template <class T>
+using Short = hn::CappedTag<T, 16 / sizeof(T)>;
+
+/// Adds up the lanes of `Count` sums that are `step` apart. With as many sums as the result has
+/// lanes, each gets one.
+template <size_t Count, class T>
+HWY_INLINE hn::Vec<Short<T>> fold(const T* sums, size_t step) {
+  const Short<T> tag;
+  if constexpr (Count == 1) {
+    auto folded = hn::Load(tag, sums);
+    BANN_UNROLL for (size_t i = hn::MaxLanes(tag); i < lanes<T>; i += hn::MaxLanes(tag)) {
+      folded = hn::Add(folded, hn::Load(tag, sums + i));
+    }
+    return folded;
+  } else {
+    const auto even = fold<Count / 2>(sums, 2 * step);
+    const auto odd = fold<Count / 2>(sums + step, 2 * step);
+    return hn::Add(InterleaveLower(tag, even, odd), InterleaveUpper(tag, even, odd));
+  }
+}
+
 template <class T>
 void total(T* sums, size_t count, double* totals) {
-  const Tag<T> tag;
-  for (size_t i = 0; i < count; ++i, sums += lanes<T>) {
-    totals[i] = sum_of_lanes<T>(hn::Load(tag, sums));
-    hn::Store(hn::Zero(tag), tag, sums);
+  constexpr size_t group = hn::MaxLanes(Short<T>());
+  size_t i = 0;
+  for (; i + group <= count; i += group, sums += group * lanes<T>) {
+    std::array<T, group> folded{};
+    hn::StoreU(fold<group>(sums, lanes<T>), Short<T>(), folded.data());
+    BANN_UNROLL for (size_t k = 0; k < group; ++k) totals[i + k] = folded[k];
+    store(broadcast<group>(T(0)), sums);
+  }
+  for (; i < count; ++i, sums += lanes<T>) {
+    totals[i] = sum_of_lanes<T>(hn::Load(Tag<T>(), sums));
+    store(broadcast<1>(T(0)), sums);
   }
 }
 
@@ -281,7 +339,7 @@ Kernel<T> kernel() {
   return {.lanes = lanes<T>,
           .columns_a_node = keeps_slope<Unit> ? 2 : 1,
           .hidden = hidden<T, Unit>,
-          .linear = hidden<T, Identity>,
+          .linear = fused_values<T, Identity>,
           .residuals = residuals<T>,
           .deltas = deltas<T, Unit>,
           .deltas_below = deltas_below<T, Unit>,
