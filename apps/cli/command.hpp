@@ -47,6 +47,7 @@ Command list_command();
 Command describe_command();
 Command bench_command();
 Command bench_floor_command();
+Command bench_gradient_command();
 Command plugin_new_command();
 Command plugin_build_command();
 Command plugin_check_command();

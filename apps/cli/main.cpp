@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
           list_command(),
           describe_command(),
           bench_floor_command(),
+          bench_gradient_command(),
           bench_command(),
           plugin_new_command(),
           plugin_build_command(),

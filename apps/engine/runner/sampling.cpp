@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <ctime>
-#include <exception>
 #include <filesystem>
-#include <thread>
 
 #include "bann/error.hpp"
 #include "bann/interrupt.hpp"
 #include "bann/text.hpp"
 #include "runner/joint_warmup.hpp"
+#include "runner/team.hpp"
 
 namespace bann {
 namespace {
@@ -49,24 +48,26 @@ Checkpoint sample_chain(Shared& shared, std::size_t index, const Checkpoint& war
   }
 
   const Uninterrupted between_steps_only;
-  double counted_to = thread_seconds();
-  Chain chain(job.run, job.experiment.target(job.run), index, shared.record.starts,
-              shared.record.modes);
+  Team team((job.threads + index) / shared.chains);  // its share, if there are more than chains
+  double counted_to = team.cpu_seconds();
+  const Target target = job.experiment.target(job.run);
+  team.offer_to(target.model());
+  Chain chain(job.run, target, index, shared.record.starts, shared.record.modes);
   if (!saved.chain.empty()) {
     Archive archive(saved.chain);
     archive(chain);
-    counted_to = thread_seconds();
+    counted_to = team.cpu_seconds();
   }
   ChainWriter writer(store_path(job.folder()), shared.record.format, index, saved.extent);
   const auto commit = [&] {
-    saved.cpu_seconds += thread_seconds() - counted_to;
+    saved.cpu_seconds += team.cpu_seconds() - counted_to;
     saved.extent = writer.flush();
     saved.counts = chain.counts();
     Archive archive;
     archive(chain);
     saved.chain = archive.bytes();
     write_checkpoint(path, saved);
-    counted_to = thread_seconds();
+    counted_to = team.cpu_seconds();
   };
 
   double committed_at = wall_seconds();
@@ -114,25 +115,7 @@ void write_checkpoint(const std::string& path, Checkpoint& checkpoint) {
 
 void run_tasks(std::size_t threads, std::size_t count,
                const std::function<void(std::size_t)>& task) {
-  std::vector<std::exception_ptr> errors(count);
-  std::atomic<std::size_t> next{0};
-  const auto work = [&] {
-    for (std::size_t index = next++; index < count; index = next++) {
-      try {
-        task(index);
-      } catch (...) {
-        errors[index] = std::current_exception();
-      }
-    }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    for (std::size_t t = 1; t < std::min(threads, count); ++t) helpers.emplace_back(work);
-    work();
-  }
-  for (const auto& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
+  Team(threads).run(count, task);
 }
 
 double thread_seconds() { return seconds_of(CLOCK_THREAD_CPUTIME_ID); }
