@@ -165,7 +165,7 @@ BOOST_FIXTURE_TEST_CASE(samples_take_the_nearest_or_previous_reading, Files) {
 
 BOOST_FIXTURE_TEST_CASE(finer_rows_are_aggregated_to_the_targets_step, Files) {
   // Each hour holds the number of its day. One hour of the third is absent.
-  logger(0, 3600, 24 * 40, [](int i) { return i == 60 ? NAN : 1 + (i / 24); });
+  logger(0, 3600, 24 * 40, [](int i) { return i == 60 ? NAN : 1 + std::floor(i / 24.0); });
   const std::string join = "[[join]]\nfile = 'logger.csv'\naggregate = ";
   write("days.csv", "date,Q\n1970-01-02,1\n1970-01-03,2\n1970-01-04,4\n");
   check(input("X", join + "{ X = 'sum' }", "days.csv"), {48, 96});

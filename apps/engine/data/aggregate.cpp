@@ -135,8 +135,9 @@ void aggregate_rows(DataTable& table, const Aggregation& how) {
     // A day on which the clocks change has more or fewer hours.
     if (how.by_day && !table.offsets.empty() && is_finer(own, one_day))
       seconds -= table.offsets[rows.back()] - table.offsets[rows.front()];
-    const auto due = static_cast<std::size_t>(own.months > 0 ? how.step.months / own.months
-                                                             : (seconds / seconds_in(own)) + 1e-3);
+    const std::size_t due = own.months > 0
+                                ? how.step.months / own.months
+                                : static_cast<std::int64_t>((seconds / seconds_in(own)) + 1e-3);
     bool lacking = false;
     for (std::size_t c = 0; c < columns.size(); ++c) {
       if (table.columns[c].values.empty()) continue;

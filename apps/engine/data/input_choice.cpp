@@ -230,6 +230,7 @@ class Chooser {
   /// many rows, the choice is made again without them.
   Features select(const std::vector<Candidate>& offered) {
     std::vector<std::pair<double, Candidate>> by_gaps;
+    by_gaps.reserve(offered.size());
     for (const Candidate& candidate : offered) {
       by_gaps.emplace_back(
           1 - (static_cast<double>(complete(with({}, candidate)).size()) / rows_.size()),
