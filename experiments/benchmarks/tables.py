@@ -146,17 +146,17 @@ class Benchmark:
             read_table("protein", self.arguments.data, 1),
             "threads",
             f'diagnostics = []\ninit = "prior"\nsampler = "{self.arguments.sampler}"\n',
-            NETWORK + "[chains]\ncount = 1\ndraws = 10\n",
+            NETWORK + "[chains]\ncount = 1\nwarmup = 20\ndraws = 10\n",
         )
 
-        def seconds(threads: int, warmup: int) -> float:
+        def seconds(threads: int, thin: int) -> float:
             began = time.perf_counter()
             self.bann("run", experiment, "--out", experiment.with_suffix(""), "--fresh",
-                      "--threads", threads, "--set", f"chains.warmup={warmup}")  # fmt: skip
+                      "--threads", threads, "--set", f"chains.thin={thin}")  # fmt: skip
             return time.perf_counter() - began
 
         def sampling(threads: int) -> float:
-            return seconds(threads, 10 + self.arguments.iterations) - seconds(threads, 10)
+            return seconds(threads, 1 + self.arguments.iterations // 10) - seconds(threads, 1)
 
         rounds = [(sampling(1), sampling(2)) for _ in range(self.arguments.rounds)]
         print_ratio("One chain of that network on protein: one thread and two", "s", rounds)
@@ -200,7 +200,7 @@ def main() -> None:
     parser.add_argument("--numpyro-seconds", type=float, default=60, help="CPU time for a split")
     parser.add_argument("--rounds", type=int, default=5, help="of each timing")
     parser.add_argument("--sampler", default="mclmc", help="of the chain that is timed")
-    parser.add_argument("--iterations", type=int, default=1000, help="of the chain that is timed")
+    parser.add_argument("--iterations", type=int, default=300, help="of the chain that is timed")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
 
