@@ -7,6 +7,7 @@
 
 #include "bann/report.hpp"
 #include "bann/support/comparison.hpp"
+#include "bann/support/mixing.hpp"
 #include "run.hpp"
 #include "terminal.hpp"
 
@@ -21,12 +22,16 @@ std::string fixed(double number, int decimals) {
 }
 
 void print_runs(const Study& study) {
-  std::vector<std::vector<std::string>> rows{{"run", "status", "CPU s", "ESS", "R-hat"}};
+  std::vector<std::vector<std::string>> rows{{"run", "status", "CPU s", "ESS", "R-hat", "mixing"}};
   bool doubtful = false;
   const bool scales_differ = support::scales_differ(study);
   for (const StoredRun& run : study.runs | std::views::take(most_runs)) {
-    std::vector row{run.name, run.status, fixed(run.number("cpu_seconds"), 1),
-                    fixed(run.number("ess_median"), 0), fixed(run.number("rhat_max"), 3)};
+    std::vector row{run.name,
+                    run.status,
+                    fixed(run.number("cpu_seconds"), 1),
+                    fixed(run.number("ess_median"), 0),
+                    fixed(run.number("rhat_max"), 3),
+                    support::mixing_of(run)};
     if (!run.evidence.empty() && (support::knows_own_units(run) || !scales_differ)) {
       const StoredEvidence& first = run.evidence.front();
       const bool sound = first.reliable || first.approximate;

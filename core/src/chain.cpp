@@ -13,6 +13,14 @@ void append(std::vector<double>& to, std::span<const double> values) {
   to.insert(to.end(), values.begin(), values.end());
 }
 
+std::vector<double> own_start(RunSettings run, Target target, std::size_t chain) {
+  Rng rng = stream_of(run, chain, "start");
+  auto position =
+      target.registry().create<Initialiser>(run.settings["init"], target)->start_of(chain, rng);
+  if (position.empty()) throw std::runtime_error("the initialiser gave no start");
+  return position;
+}
+
 }  // namespace
 
 ChainPlan ChainPlan::of(const Value& settings) {
@@ -64,7 +72,6 @@ Start initialise(RunSettings run, Target target) {
   Start start = target.registry()
                     .create<Initialiser>(run.settings["init"], target)
                     ->initialise(ChainPlan::of(run.settings).count, rng);
-  if (start.positions.empty()) throw std::runtime_error("the initialiser gave no start");
   start.findings.source = run.settings["init"]["method"].text();
   return start;
 }
@@ -74,7 +81,8 @@ Chain::Chain(RunSettings run, const Target& target, std::size_t index,
              const std::vector<std::vector<double>>& modes)
     : plan_(ChainPlan::of(run.settings)),
       driver_(run.settings["sampler"], target),
-      point_(target_.point_at(starts[index % starts.size()])),
+      point_(target_.point_at(starts.empty() ? own_start(run, target_, index)
+                                             : starts[index % starts.size()])),
       rng_(stream_of(run, index, "sample")),
       draw_rng_(stream_of(run, index, "variances")),
       trace_rng_(stream_of(run, index, "trace")),

@@ -15,16 +15,19 @@
 #include "bann/plugin.hpp"
 #include "bann/row_selection.hpp"
 #include "bann/support/linear_algebra.hpp"
+#include "bann/support/mixing.hpp"
 #include "bann/support/statistics.hpp"
 
 namespace bann {
 namespace {
 
-/// Evenly spaced rows of Dataset::all: test rows where there are any.
-std::vector<std::size_t> watched_rows(const Run& run, std::size_t most) {
+/// Evenly spaced rows of Dataset::all: those of `wanted` where there are any, or else training
+/// rows.
+std::vector<std::size_t> watched_rows(const Run& run, std::size_t most,
+                                      Split wanted = Split::test) {
   const Dataset& data = run.target.data();
   std::vector<std::size_t> rows;
-  for (const Split split : {Split::test, Split::train}) {
+  for (const Split split : {wanted, Split::train}) {
     if (rows.empty()) rows = data.indices(split);
     std::erase_if(rows, [&](std::size_t row) { return row < run.target.layout().spin_up; });
   }
@@ -68,7 +71,7 @@ support::Matrix noise_draws(const Run& run) {
 }
 
 /// Of each quantity that varies.
-struct Mixing {
+struct Agreement {
   std::vector<double> rhat;
   std::vector<double> bulk;
   std::vector<double> tail;
@@ -130,20 +133,47 @@ void judge_divergences(const Run& run, const support::Matrix& outputs, const sup
   }
 }
 
+double prediction_error(const Run& run, Split split) {
+  constexpr std::size_t most_rows = 50;  // for a median that is known to a tenth
+  if (!run.target.meets(Need::outputs)) return std::numeric_limits<double>::quiet_NaN();
+  RowSelection rows(run.target.model(), run.target.data().all, watched_rows(run, most_rows, split));
+  return support::monte_carlo_error(run, rows);
+}
+
+/// For independent chains that do not mix, longer warm-up is no cure, and more chains are.
+bool judge_ensemble(const Run& run, double rhat, double error, double largest, Findings& findings) {
+  const std::string facts = fmt::format(
+      "The {} chains do not mix (R-hat is up to {:.2f}), so they are an ensemble of models and not "
+      "a converged posterior. The Monte Carlo error of their predictions is {:.1f}% of the limits' "
+      "width",
+      run.positions.chains, rhat, 100 * error);
+  if (error <= largest) {
+    findings.headlines.push_back(facts + ".");
+    return true;
+  }
+  findings.warnings.push_back(
+      fmt::format("{}, and should be at most {:g}%. It takes about {:.0f} chains: raise {}.", facts,
+                  100 * largest, std::ceil(run.positions.chains * std::pow(error / largest, 2)),
+                  run.settings["chains"].has("target_error") ? "chains.budget, or set chains.count"
+                                                             : "chains.count"));
+  return false;
+}
+
 class ConvergenceCheck final : public Diagnostic {
  public:
   explicit ConvergenceCheck(const Options& options)
       : rows_(options.count("rows")),
         largest_rhat_(options.real("max_rhat")),
-        least_ess_(options.real("min_ess")) {}
+        least_ess_(options.real("min_ess")),
+        largest_error_(options.real("max_error")) {}
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
     const support::Matrix draws = watched_draws(run, rows_);
     const support::Matrix noise = noise_draws(run);
-    Mixing outputs;
+    Agreement outputs;
     outputs.add(draws, run.positions.chains);
     // A variance drawn afresh at each step says nothing of a chain whose outputs never moved.
-    Mixing all = outputs;
+    Agreement all = outputs;
     if (!outputs.rhat.empty()) all.add(noise, run.positions.chains);
     const double rhat_max = support::quantile(all.rhat, 1);
     const double ess_min = support::quantile(all.bulk, 0);
@@ -155,6 +185,11 @@ class ConvergenceCheck final : public Diagnostic {
                         {"ess_tail_median", support::quantile(outputs.tail, 0.5)},
                         {"rhat_max", rhat_max},
                         {"ess_tail_min", ess_tail_min}};
+    const double error = prediction_error(run, Split::test);
+    constexpr std::size_t least_members = 4;  // whose spread says something of the error
+    const bool independent =
+        run.own_starts && run.positions.chains >= least_members && std::isfinite(error);
+    auto mixing = support::Mixing::unsettled;
     if (run.positions.count < 4) {
       findings.warnings.emplace_back(
           "Convergence is unknown: a chain needs at least 4 draws to be judged. Raise "
@@ -167,6 +202,9 @@ class ConvergenceCheck final : public Diagnostic {
       findings.warnings.emplace_back(
           "The chains have not converged: they never moved. Try a longer chains.warmup, smaller "
           "steps or another sampler.");
+    } else if (independent && rhat_max > largest_rhat_) {
+      if (judge_ensemble(run, rhat_max, error, largest_error_, findings))
+        mixing = support::Mixing::ensemble;
     } else if (rhat_max > largest_rhat_) {
       findings.warnings.push_back(fmt::format(
           "The chains have not converged: they disagree{} (R-hat is up to {:.3f}, and should be at "
@@ -181,6 +219,13 @@ class ConvergenceCheck final : public Diagnostic {
           "{:.0f} are needed. Raise chains.draws or chains.thin about {:.0f}-fold.",
           ess_min < least_ess_ ? "" : "in the tails, which set the limits, ", std::floor(ess),
           least_ess_, std::ceil(1.5 * least_ess_ / ess)));
+    } else {
+      mixing = support::Mixing::converged;
+    }
+    findings.summary.emplace_back("mixing", static_cast<double>(mixing));
+    findings.summary.emplace_back("mc_error", error);
+    if (run.settings["chains"].has("target_error")) {
+      findings.summary.emplace_back("mc_error_train", prediction_error(run, Split::train));
     }
     if (run.positions.chains == 1) {
       findings.notes.emplace_back(
@@ -194,6 +239,7 @@ class ConvergenceCheck final : public Diagnostic {
   std::size_t rows_;
   double largest_rhat_;
   double least_ess_;
+  double largest_error_;
 };
 
 }  // namespace
@@ -214,5 +260,6 @@ BANN_PLUGIN(registry) {
            Option::integer("rows", 100, "most rows whose outputs are watched").at_least(1),
            Option::real("max_rhat", 1.05, "warn if any R-hat is larger").above(1),
            Option::real("min_ess", 100, "warn if any bulk or tail ESS is smaller").at_least(0),
+           Option::real("max_error", 0.03, "the largest mc_error of a sound ensemble").above(0),
        }});
 }

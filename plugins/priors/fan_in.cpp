@@ -23,19 +23,42 @@ double variance_for(const Group& group, const Options& options) {
   return std::pow(options.real("gain"), 2) / static_cast<double>(count);
 }
 
+constexpr double input_degrees = 0.5;
+constexpr double output_degrees = 1;  // firmer, since a large output can send a limit far out
+
+/// An inverse-χ² prior is a wall below its scale. This one lets a group that the rows do not need
+/// fall far below its usual size, and with few `degrees` barely holds back one that they do.
+Variance shrinkable(const Variance& usual, double degrees) {
+  constexpr double least_a_degree = 0.1;  // as a share of the usual deviation
+  return {usual.name, usual.scale * std::pow(least_a_degree * degrees, 2), degrees};
+}
+
+/// The weights of each output. A network's noise may then stay constant while its mean varies.
+std::vector<NormalGroup> split_by_output(const Group& group, const Variance& variance) {
+  const std::size_t count = fan_in(group);
+  std::vector<NormalGroup> parts(group.size() / count, {variance});
+  for (std::size_t i = 0; i < group.size(); ++i)
+    parts[i / count].members.push_back(group.offset + i);
+  for (std::size_t k = 0; k < parts.size() && parts.size() > 1; ++k) {
+    parts[k].variance.name += "[" + std::to_string(k + 1) + "]";
+  }
+  return parts;
+}
+
 class FanIn : public Prior {
  public:
   FanIn(const Options& options, const PriorContext& context) {
     for (const Group& group : context.model.layout().groups) {
-      const bool by_input = options.flag("ard") && group.role == Role::input_weight;
-      const Variance variance{group.name + "_variance", variance_for(group, options),
-                              by_input || options.flag("infer") ? options.real("degrees") : 0};
-      if (by_input) {
-        const auto parts = split_by_input(group, variance, context.data.input_names);
-        groups_.insert(groups_.end(), parts.begin(), parts.end());
-      } else {
-        groups_.push_back(whole_group(group, variance));
+      Variance variance{group.name + "_variance", variance_for(group, options),
+                        options.flag("infer") ? options.real("degrees") : 0};
+      std::vector parts{whole_group(group, variance)};
+      if (options.flag("ard") && group.role == Role::input_weight) {
+        parts =
+            split_by_input(group, shrinkable(variance, input_degrees), context.data.input_names);
+      } else if (options.flag("infer") && group.role == Role::output_weight) {
+        parts = split_by_output(group, shrinkable(variance, output_degrees));
       }
+      groups_.insert(groups_.end(), parts.begin(), parts.end());
     }
   }
 
@@ -54,7 +77,9 @@ BANN_PLUGIN(registry) {
       .summary = "normal weights, with a variance that falls as a layer's inputs grow in number",
       .details = "A weight into a node that has n inputs is N(0, gain² / n), and a bias is "
                  "N(0, bias²), after Neal (1996). An inferred variance is "
-                 "scaled-inverse-χ²(degrees, S), where S is that fixed value. The defaults suit "
+                 "scaled-inverse-χ²(degrees, S), where S is that fixed value. So that they can "
+                 "shrink, each input's has ν = 0.5 and S / 400 instead, and each output's ν = 1 "
+                 "and S / 100. The defaults suit "
                  "standardised data.",
       .options = {Option::real("gain", 1.0, "the weights' standard deviation, times √n").above(0),
                   Option::real("bias", 1.0, "the biases' standard deviation").above(0),

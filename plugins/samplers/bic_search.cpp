@@ -84,6 +84,7 @@ class BicSearch : public Sampler {
         most_fits_(options.count("fits")),
         sampler_settings_(options.value("sampler")) {
     support::require_one_hidden_layer(target, "bic-search");
+    if (target.weight() != 1) throw Refusal("bic-search needs likelihood.weight = 1");
     if (!target.noise()) {
       throw Refusal("bic-search fits by least squares, which needs the gaussian likelihood");
     }

@@ -131,7 +131,8 @@ BOOST_FIXTURE_TEST_CASE(the_headline_says_what_was_known_and_a_loss_first, Work)
   const std::string data =
       "model = 'linear'\n" + short_chains + "[data]\nfile = 'f.csv'\ntarget = 'y'\n";
   const std::string lagged = run("lagged", data + "inputs = 'y[t-1]'");
-  BOOST_TEST(lagged.find("The model loses to persistence") < lagged.find("one step ahead"));
+  BOOST_TEST(contains(lagged, "The model loses to "));
+  BOOST_TEST(lagged.find(" to persistence") < lagged.find("one step ahead"), lagged);
   BOOST_TEST(contains(lagged, "one step ahead"));
 
   BOOST_TEST(contains(run("lead", data + "inputs = 'y'\nlead = 3"), "3 steps ahead"));

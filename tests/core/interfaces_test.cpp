@@ -270,7 +270,7 @@ BOOST_AUTO_TEST_CASE(a_minibatch_sampler_stores_exact_densities) {
   BOOST_TEST(run.statistics.column("log_likelihood").back() ==
              run.target.point_at(run.positions[200]).log_likelihood);
   const StoredRun stored = only_run(experiment, folder / "out");
-  BOOST_TEST(stored.number("gradients") == 401 * MinibatchLangevin::steps / 4.0);
+  BOOST_TEST(stored.number("gradients") == std::ceil(401 * MinibatchLangevin::steps / 4.0));
 }
 
 BOOST_AUTO_TEST_CASE(a_method_is_refused_or_skipped_for_what_it_declares) {

@@ -98,7 +98,7 @@ BOOST_FIXTURE_TEST_CASE(rows_without_noise_give_finite_narrow_limits, Curve) {
 
 // With a far lower scale, a network of more weights than rows sticks where it fits them exactly.
 BOOST_AUTO_TEST_CASE(few_noisy_rows_keep_the_chapters_scale) {
-  const Target target = target_of("data = { method = 'friedman', rows = 60 }");
+  const Target target = target_of("data = { method = 'friedman', rows = 60 }\nmodel = 'mlp'");
   BOOST_TEST(target.noise()->scale == 0.01, boost::test_tools::tolerance(1e-12));
 }
 

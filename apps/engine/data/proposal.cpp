@@ -150,19 +150,6 @@ std::string data_text(const Value& data, const Frame& frame, const InputChoice& 
   return text;
 }
 
-/// The installed default of a kind, with its first option and the alternatives as comments.
-std::string method_text(const Registry& registry, Kind kind) {
-  const Method& method =
-      registry.find(kind, registry.defaults()["experiment"][name_of(kind)]["method"]);
-  std::string text = fmt::format("\n[{}]\nmethod = {} # `bann list {}` shows the others\n",
-                                 name_of(kind), Value(method.name).toml(), name_of(kind));
-  if (!method.options.empty() && !method.options.front().fallback.empty()) {
-    const Option& option = method.options.front();
-    text += fmt::format("{} = {} # {}\n", option.name, option.fallback.toml(), option.help);
-  }
-  return text;
-}
-
 /// Writes down what the reader had to judge, so that a longer file is read in the same way.
 void add_judgements(const Frame& frame, Value& data) {
   for (std::size_t i = 0; i < frame.sources.size(); ++i) {
@@ -200,8 +187,10 @@ std::string experiment_text(const Registry& registry, const Value& data, const F
   for (const std::string& remark : choice.remarks) text += comment(remark);
   text += comment(
       "Save this as NAME.toml. `bann data NAME.toml` shows the rows; `bann run NAME.toml` trains.");
-  return text + '\n' + data_text(data, frame, choice) + method_text(registry, Kind::model) +
-         method_text(registry, Kind::likelihood);
+  return text +
+         fmt::format("\nmodel = {} # `bann list model` shows the others\n\n",
+                     registry.defaults()["no_model"]["model"]["method"].toml()) +
+         data_text(data, frame, choice);
 }
 
 /// Drops the rows that the experiment does not train on, and says if there were any. Reading it

@@ -12,6 +12,7 @@
 
 #include "bann/error.hpp"
 #include "bann/support/comparison.hpp"
+#include "bann/support/mixing.hpp"
 #include "bann/text.hpp"
 #include "comparison.hpp"
 #include "markup.hpp"
@@ -239,6 +240,8 @@ class Report {
     std::string badges = std::ranges::count(selected_, &run) > 0 ? badge("", "selected") : "";
     if (!run.done()) badges += badge(run.status == "failed" ? "failed" : "warning", run.status);
     if (!loss_to_baseline(run).empty()) badges += badge("warning", "loses to a baseline");
+    if (const std::string mixing = support::mixing_of(run); mixing == "ensemble")
+      badges += badge("", mixing);
     if (!warnings.empty()) badges += badge("warning", counted(warnings.size(), "warning"));
     if (!run.message.empty()) warnings.insert(warnings.begin(), run.message);
 

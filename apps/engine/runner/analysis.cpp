@@ -18,8 +18,6 @@
 namespace bann {
 namespace {
 
-constexpr double converged_rhat = 1.01;
-
 /// The estimators, then the diagnostics that are enabled.
 std::vector<Value> entries_of(const PlannedRun& run) {
   std::vector<Value> entries = run.settings["evidence"].items();
@@ -27,14 +25,6 @@ std::vector<Value> entries_of(const PlannedRun& run) {
     if (!entry.has("enabled")) entries.push_back(entry);
   }
   return entries;
-}
-
-Findings diagnose(const Job& job, const Run& run, const Value& entry) {
-  const std::string& method = entry["method"].text();
-  Rng rng = stream_of(job.run, 0, "diagnostic " + method);
-  Findings findings = job.experiment.registry().create<Diagnostic>(entry, {})->diagnose(run, rng);
-  findings.source = method;
-  return findings;
 }
 
 Part estimate(const Job& job, const Run& run, const Value& entry, std::string key) {
@@ -68,6 +58,14 @@ Part estimate(const Job& job, const Run& run, const Value& entry, std::string ke
 
 }  // namespace
 
+Findings diagnose(const Job& job, const Run& run, const Value& entry) {
+  const std::string& method = entry["method"].text();
+  Rng rng = stream_of(job.run, 0, "diagnostic " + method);
+  Findings findings = job.experiment.registry().create<Diagnostic>(entry, {})->diagnose(run, rng);
+  findings.source = method;
+  return findings;
+}
+
 Part store_part(const Job& job, std::string key, Findings findings) {
   constexpr std::size_t longest_kept = 100;
   for (Table& table : findings.tables) {
@@ -88,14 +86,6 @@ Part store_part(const Job& job, std::string key, Findings findings) {
   return {std::move(key), std::move(findings)};
 }
 
-bool converged(const Job& job, const Run& run) {
-  const Value& method = job.experiment.registry().defaults()["stopping"]["diagnostic"];
-  const StoredRun found{.summary =
-                            diagnose(job, run, Value::table().set("method", method)).summary};
-  return found.number("ess_median") >= ChainPlan::of(run.settings).target_ess &&
-         found.number("rhat_max") <= converged_rhat;
-}
-
 std::vector<double> scored_observations(const Target& target) {
   if (!target.layout().has_outputs) return {};
   const std::vector<std::size_t> rows = target.data().indices(Split::train);
@@ -110,6 +100,7 @@ Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
                       const std::vector<Checkpoint>& checkpoints) {
   const Dataset& data = run.target.data();
   Findings findings{.source = "run", .warnings = data.warnings, .notes = data.notes};
+  if (job.run.chosen.has("note")) findings.notes.push_back(job.run.chosen["note"].text());
   double seconds = record.start_seconds;
   Counts counts = record.start_counts;
   counts.non_finite = 0;
@@ -132,8 +123,8 @@ Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
       {"train_rows", job.run.train_rows},
       {"parameters", job.run.parameters},
       {"cpu_seconds", std::round(seconds * 1e6) / 1e6},
-      {"evaluations", counts.evaluations + counts.fraction},
-      {"gradients", counts.gradients + counts.fraction},
+      {"evaluations", counts.evaluations + std::ceil(counts.fraction)},
+      {"gradients", counts.gradients + std::ceil(counts.fraction)},
       {"acceptance", std::reduce(acceptance.begin(), acceptance.end()) / acceptance.size()},
       {"draws", run.positions.total()},
       {"non_finite", counts.non_finite},
@@ -145,6 +136,10 @@ Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
   }
   const Method& sampler =
       run.target.registry().find(Kind::sampler, run.settings["sampler"]["method"]);
+  if (!run.adjusted) {
+    findings.notes.push_back(sampler.name +
+                             " is unadjusted: no Metropolis test removes the bias of its steps.");
+  }
   if (!sampler.approximate.empty()) {
     findings.warnings.push_back(
         fmt::format("{} is approximate: {}", sampler.name, sampler.approximate));

@@ -10,8 +10,7 @@ std::vector<double> scored_observations(const Target& target);
 /// Writes a part's run files and arrays, and leaves in it what the record keeps.
 Part store_part(const Job& job, std::string key, Findings findings);
 
-/// Whether `target_ess` is reached.
-bool converged(const Job& job, const Run& run);
+Findings diagnose(const Job& job, const Run& run, const Value& entry);
 
 Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
                       const std::vector<Checkpoint>& checkpoints);

@@ -9,6 +9,7 @@
 #include "bann/hash.hpp"
 #include "bann/text.hpp"
 #include "runner/analysis.hpp"
+#include "runner/effort.hpp"
 #include "store/damage.hpp"
 #include "store/ledger.hpp"
 #include "store/lock.hpp"
@@ -98,7 +99,7 @@ void start(const Job& job, RunRecord& record, Target& target) {
                  .target_scale = data.target_scale,
                  .files = data.files,
                  .recipe = data.recipe};
-  if (!record.starts.empty()) return;
+  if (!record.start.findings.source.empty()) return;
   const std::vector<double> scored = scored_observations(target);
   record.training_hash = target.layout().has_outputs
                              ? hash_text(bytes_of(std::span(scored)))
@@ -137,14 +138,19 @@ void finish(const Job& job, RunRecord& record) {
       .target = job.experiment.target(job.run), .name = job.run.name, .settings = job.run.settings};
   start(job, record, run.target);
 
-  // With `target_ess` the goals are a fixed series, so that a resumed run stops where it would
-  // have.
-  std::size_t goal = plan.target_ess > 0 ? std::max(plan.draws, record.planned_draws) : plan.draws;
-  for (;; goal = std::min(plan.max_draws, goal + ((goal + 1) / 2))) {
-    record.planned_draws = goal;
+  run.own_starts = record.starts.empty();
+  Target sampled = run.target;
+  run.adjusted = sampled.registry().create<Sampler>(run.settings["sampler"], sampled)->adjusted();
+
+  // Each effort follows from the draws of the last, so a resumed run stops where it would have.
+  Effort effort{std::max(plan.count, record.chains.size()),
+                plan.target_ess > 0 ? std::max(plan.draws, record.planned_draws) : plan.draws};
+  do {
+    record.planned_draws = effort.draws;
     write_record(folder, record);
-    write_metadata(store_path(folder), record.format, plan.count, goal, other_arrays(record));
-    const auto checkpoints = sample_chains(job, record, goal);
+    write_metadata(store_path(folder), record.format, effort.chains, effort.draws,
+                   other_arrays(record));
+    const auto checkpoints = sample_chains(job, record, effort.chains, effort.draws);
     record.chains.clear();
     run.chains.clear();
     for (const Checkpoint& chain : checkpoints) {
@@ -152,22 +158,14 @@ void finish(const Job& job, RunRecord& record) {
       run.chains.push_back(chain.record);
     }
     check_interrupt();
-    read_draws(folder, record, goal, run);
+    read_draws(folder, record, effort.draws, run);
     record.findings = own_findings(job, record, run, checkpoints);
-    if (plan.target_ess == 0 || converged(job, run)) break;
-    if (goal >= plan.max_draws) {
-      record.findings.warnings.push_back(fmt::format(
-          "Sampling stopped at the cap of {} draws a chain, short of an ESS of {} with R-hat at "
-          "most 1.01. Raise chains.max_draws to go on.",
-          goal, plan.target_ess));
-      break;
-    }
-  }
+  } while (raise_effort(job, run, record.findings, effort));
 
   const std::size_t arrays_before = other_arrays(record).size();
   analyse(job, run, record);
   if (const auto arrays = other_arrays(record); arrays.size() != arrays_before) {
-    write_metadata(store_path(folder), record.format, plan.count, goal, arrays);
+    write_metadata(store_path(folder), record.format, effort.chains, effort.draws, arrays);
   }
 }
 

@@ -249,6 +249,19 @@ void fill_shared(Value& shared, const std::vector<const Value*>& values) {
   }
 }
 
+/// Where a model chose differently for different runs, one document can repeat them all only by
+/// leaving these keys as they were given.
+std::set<std::string> keys_chosen_apart(const std::vector<PlannedRun>& runs) {
+  std::set<std::string> choices;
+  std::set<std::string> keys;
+  for (const PlannedRun& run : runs) {
+    choices.insert(run.chosen.toml());
+    keys.insert(run.chosen.keys().begin(), run.chosen.keys().end());
+  }
+  keys.erase("note");
+  return choices.size() > 1 ? keys : std::set<std::string>();
+}
+
 /// A swept path is written as it was resolved, since the document will be in another folder.
 Value resolved_sweep(const Variant& variant, const std::vector<const PlannedRun*>& runs) {
   Value sweep = variant.sweep;
@@ -347,6 +360,7 @@ Expansion expand(const Value& document, const std::vector<std::string>& override
 
 Value filled_in(const Expansion& expansion, const std::vector<PlannedRun>& resolved) {
   Value document = Value::table();
+  const std::set<std::string> chosen_anew = keys_chosen_apart(resolved);
   for (const Variant& variant : expansion.variants) {
     std::vector<const PlannedRun*> runs;
     std::vector<const Value*> settings;
@@ -357,6 +371,7 @@ Value filled_in(const Expansion& expansion, const std::vector<PlannedRun>& resol
     }
     Value shared = variant.settings;
     fill_shared(shared, settings);
+    for (const std::string& key : chosen_anew) shared.set(key, variant.settings[key]);
     if (!variant.sweep.keys().empty()) shared.set("sweep", resolved_sweep(variant, runs));
     if (variant.name.empty()) {
       document = std::move(shared);

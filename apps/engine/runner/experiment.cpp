@@ -94,10 +94,15 @@ Experiment::Experiment(const Value& document, std::string name,
   Expansion expansion = expand(document, overrides);
   for (const auto& folder : expansion.plugins) registry_->load(folder);
   runs_ = std::move(expansion.runs);
-  for_each_run(runs_, [&](PlannedRun& run) { resolve_problem(*registry_, run.settings); });
+  const bool any_model =
+      std::ranges::any_of(runs_, [](const PlannedRun& run) { return run.settings.has("model"); });
+  for_each_run(runs_,
+               [&](PlannedRun& run) { resolve_problem(*registry_, run.settings, any_model); });
+  const Value rivals = rival_settings(*registry_, runs_);
   share_rows(runs_);
   const double memory = available_memory();
   for_each_run(runs_, [&](PlannedRun& run) {
+    resolve_parts(*registry_, run, *data(run), rivals);
     Target composed = target(run);
     run.data_hash = cache_->hash;
     resolve_methods(run, composed);
@@ -144,6 +149,7 @@ Run Experiment::sample(const PlannedRun& run) const {
   const Start start = initialise(run, result.target);
   result.fit = start.fit;
   std::vector<std::unique_ptr<Chain>> chains(plan.count);
+  result.own_starts = start.positions.empty();
   for (std::size_t index = 0; index < plan.count; ++index) {
     chains[index] =
         std::make_unique<Chain>(run, result.target, index, start.positions, start.modes);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "bann/diagnostic.hpp"
+#include "bann/support/mixing.hpp"
 #include "runner/folder.hpp"
 #include "store/damage.hpp"
 #include "store/lock.hpp"
@@ -86,15 +87,16 @@ Table runs_table(const Study& study) {
   for (const StoredRun& run : study.runs) {
     for (const auto& [key, value] : run.swept) column_for(table, key);
   }
-  for (const char* name :
-       {"status", "train_rows", "parameters", "cpu_seconds", "evaluations", "gradients",
-        "acceptance", "ess_median", "ess_min", "ess_tail_median", "rhat_max", "message"}) {
+  for (const char* name : {"status", "train_rows", "parameters", "cpu_seconds", "evaluations",
+                           "gradients", "acceptance", "ess_median", "ess_min", "ess_tail_median",
+                           "rhat_max", "message", "mixing", "mc_error"}) {
     column_for(table, name);
   }
   for (const StoredRun& run : study.runs) {
     add_row(table);
     for (const auto& [name, value] : run.summary) put(table, name, value);
     for (const auto& [key, value] : run.swept) put(table, key, value);
+    put(table, "mixing", support::mixing_of(run));
     put(table, "run", run.name);
     put(table, "replicate", static_cast<double>(run.replicate));
     put(table, "variant", run.variant);

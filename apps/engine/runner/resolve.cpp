@@ -34,13 +34,18 @@ std::vector<Option> experiment_keys() {
   return keys;
 }
 
+constexpr std::int64_t most_chains = 4096;
+
 std::vector<Option> chain_keys() {
-  return {Option::integer("count", {}, "").at_least(1).at_most(4096),
+  return {Option::integer("count", {}, "").at_least(1).at_most(most_chains),
           Option::integer("warmup", {}, "").at_least(0),
           Option::integer("draws", {}, "").at_least(1),
           Option::integer("thin", {}, "").at_least(1),
           Option::real("target_ess", {}, "").above(0),
-          Option::integer("max_draws", {}, "").at_least(1)};
+          Option::integer("max_draws", {}, "").at_least(1),
+          Option::real("target_error", {}, "").above(0).below(1),
+          Option::integer("max_count", {}, "").at_least(1).at_most(most_chains),
+          Option::integer("budget", {}, "").at_least(1)};
 }
 
 /// Adds to settings[key] what the layer has and it lacks. One method's options are not another's.
@@ -76,8 +81,41 @@ std::vector<Value> entries_of(const Value& given) {
   return entries;
 }
 
+/// A run may add chains or lengthen them, and a budget alone asks for the second.
+void resolve_growth(Value& chains, const Sampler& sampler) {
+  constexpr std::int64_t usual_growth = 8;
+  constexpr double usual_ess = 400;  // Vehtari et al. (2021)
+  if (!chains.has("target_error")) {
+    if (chains.has("max_count")) {
+      chains["max_count"].fail(
+          "'max_count' is the cap for 'target_error'; set that too, or use 'count'");
+    }
+    if (chains.has("budget") && !chains.has("target_ess")) {
+      if (!sampler.extensible())
+        chains["budget"].fail("this sampler has a fixed length; remove 'budget'");
+      chains.set("target_ess", usual_ess);
+    }
+    return;
+  }
+  if (chains.has("target_ess")) {
+    chains["target_ess"].fail(
+        "'target_ess' lengthens chains and 'target_error' adds them; keep one");
+  }
+  if (sampler.steps_together()) {
+    chains["target_error"].fail(
+        "this sampler's chains warm up together, so none can be added; remove 'target_error'");
+  }
+  const std::int64_t count = chains["count"].integer();
+  if (!chains.has("max_count"))
+    chains.set("max_count", std::min(most_chains, usual_growth * count));
+  if (chains["max_count"].integer() < count) {
+    chains["max_count"].fail("'max_count' is below 'count'; raise it");
+  }
+}
+
 void resolve_chains(Value& settings, const Sampler& sampler) {
   Value chains = Options(settings["chains"], chain_keys(), "[chains]").table();
+  resolve_growth(chains, sampler);
   constexpr std::int64_t usual_extension = 32;
   // Decades at a microsecond each, and far below where a count of them would overflow.
   constexpr double most_iterations = 1e15;
@@ -138,6 +176,9 @@ void resolve_evidence(Value& settings, Target& target, const Sampler& sampler) {
     if (!target.prior().proper()) {
       entry.fail("an improper prior gives no evidence; choose another, or set evidence = []");
     }
+    if (target.weight() != 1) {
+      entry.fail("evidence needs likelihood.weight = 1; remove the weight, or set evidence = []");
+    }
     if (sampler.changes_model()) {
       entry.fail(
           settings["sampler"]["method"].text() +
@@ -180,7 +221,7 @@ Value without_label(Value entry) {
   return entry;
 }
 
-void resolve_problem(const Registry& registry, Value& settings) {
+void resolve_problem(const Registry& registry, Value& settings, bool any_model) {
   const Value& installed = registry.defaults()["experiment"];
   settings = Options(settings, experiment_keys(), "an experiment").table();
   for (const char* key : {"sweep", "variant", "plugins", "max_runs"}) {
@@ -190,18 +231,54 @@ void resolve_problem(const Registry& registry, Value& settings) {
   for (const char* key : {"seed", "replicates"}) {
     if (!settings.has(key)) settings.set(key, installed[key]);
   }
-  fall_back(settings, installed, "model");
+  fall_back(settings, any_model ? installed : registry.defaults()["no_model"], "model");
   const Value by_model = defaults_of(registry, Kind::model, settings["model"]);
-  for (const char* key : {"likelihood", "prior", "sampler"}) {
-    fall_back(settings, by_model, key);
-    // Where nothing names a prior, the target takes the default that suits the model.
-    if (key != std::string_view("prior") || settings.has(key)) fall_back(settings, installed, key);
-  }
   if (settings.has("data") && settings["data"].toml() != "false") {
     fall_back(settings, by_model, "data");
     settings.set("data", resolve_data(registry, settings["data"]));
   } else {
     settings.erase("data");
+  }
+}
+
+Value rival_settings(const Registry& registry, const std::vector<PlannedRun>& runs) {
+  Value rivals = Value::table();
+  std::set<std::string> seen;
+  for (const PlannedRun& run : runs) {
+    if (!registry.find(Kind::model, run.settings["model"]["method"]).choose) continue;
+    for (const char* key : {"likelihood", "prior", "init", "sampler", "evidence", "diagnostics"}) {
+      for (Value& entry : entries_of(run.settings[key])) {
+        if (seen.insert(key + entry.toml()).second) rivals.entry(key).push(std::move(entry));
+      }
+    }
+  }
+  return rivals;
+}
+
+void resolve_parts(const Registry& registry, PlannedRun& run, const Dataset& data,
+                   const Value& rivals) {
+  Value& settings = run.settings;
+  if (const Method& model = registry.find(Kind::model, settings["model"]["method"]); model.choose) {
+    Value options = settings["model"];
+    options.erase("method");
+    Value given = settings;
+    for (const char* key : {"likelihood", "prior", "init", "sampler"}) {
+      given.set(key, as_method_table(given[key]));
+    }
+    run.chosen = model.choose(Options(options, model.options, "model '" + model.name + "'"),
+                              given.set("rivals", rivals), data);
+    for (const auto& key : run.chosen.keys()) {
+      if (key != "note") settings.set(key, run.chosen[key]);
+    }
+    settings.entry("model").place = options.place;
+  }
+  const Value by_model = defaults_of(registry, Kind::model, settings["model"]);
+  for (const char* key : {"likelihood", "prior", "sampler"}) {
+    fall_back(settings, by_model, key);
+    // Where nothing names a prior, the target takes the default that suits the model.
+    if (key != std::string_view("prior") || settings.has(key)) {
+      fall_back(settings, registry.defaults()["experiment"], key);
+    }
   }
 }
 
@@ -244,7 +321,7 @@ void resolve_methods(PlannedRun& run, Target& target) {
   const Rows& all = target.data().all;
   const auto width =
       static_cast<double>(target.dimension() + target.variance_names().size() + names.size());
-  const double draws = working_draws + (static_cast<double>(plan.count) *
+  const double draws = working_draws + (static_cast<double>(std::max(plan.count, plan.max_count)) *
                                         static_cast<double>(std::max(plan.draws, plan.max_draws)));
   run.memory_bytes =
       sizeof(double) * ((draws * ((2 * width) + 100)) +

@@ -122,8 +122,9 @@ double thread_seconds() { return seconds_of(CLOCK_THREAD_CPUTIME_ID); }
 
 std::string checkpoint_folder(const std::string& folder) { return folder + "/checkpoints"; }
 
-std::vector<Checkpoint> sample_chains(const Job& job, const RunRecord& record, std::size_t goal) {
-  Shared shared{job, record, goal, ChainPlan::of(job.run.settings).count};
+std::vector<Checkpoint> sample_chains(const Job& job, const RunRecord& record, std::size_t chains,
+                                      std::size_t goal) {
+  Shared shared{job, record, goal, chains};
   std::vector<Checkpoint> checkpoints(shared.chains);
   job.progress = 0;
   const std::vector<Checkpoint> warmed = warm_up_together(job, record, shared.chains);

@@ -46,8 +46,9 @@ void write_checkpoint(const std::string& path, Checkpoint& checkpoint);
 void run_tasks(std::size_t threads, std::size_t count,
                const std::function<void(std::size_t)>& task);
 
-/// Goes on from the checkpoints until each chain has `goal` draws, or a stop is asked for.
-std::vector<Checkpoint> sample_chains(const Job& job, const RunRecord& record, std::size_t goal);
+/// Goes on from the checkpoints until each of `chains` has `goal` draws, or a stop is asked for.
+std::vector<Checkpoint> sample_chains(const Job& job, const RunRecord& record, std::size_t chains,
+                                      std::size_t goal);
 
 double thread_seconds();
 

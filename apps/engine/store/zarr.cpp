@@ -215,7 +215,8 @@ DrawFormat DrawFormat::of(const Target& target, const Sampler& sampler) {
   for (const Group& group : target.layout().constrained) {
     add_group(group, format.arrays.back().offset + format.arrays.back().size());
   }
-  constexpr std::size_t values_in_memory = std::size_t{1} << 19U;
+  // A chunk is padded on disk, so a large model's short chain must not have long ones.
+  constexpr std::size_t values_in_memory = std::size_t{1} << 16U;
   format.chunk_length = std::clamp<std::size_t>(values_in_memory / format.columns.size(), 1, 1000);
   return format;
 }

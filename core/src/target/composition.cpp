@@ -37,7 +37,14 @@ void Target::Parts::bind_data() {
     settings["model"].fail("this model needs data: add a [data] table with `file` and `target`");
   }
   const Rows& train = data->train;
+  const Value power = settings["likelihood"]["weight"];
+  settings.entry("likelihood").erase("weight");
   likelihood = make<Likelihood>("likelihood", *data);
+  if (!power.empty()) {
+    weight = power.real();
+    if (!(weight > 0 && weight <= 1)) power.fail("'weight' must be above 0 and at most 1");
+    settings.entry("likelihood").set("weight", power);
+  }
   const std::string name = settings["likelihood"]["method"].text();
   if (!model->provide_outputs(likelihood->outputs())) {
     settings["likelihood"].fail(fmt::format(

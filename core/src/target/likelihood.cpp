@@ -95,6 +95,7 @@ void Target::refresh(Point& point) const {
 
 double Target::log_likelihood_at(const Point& point, double beta) const {
   if (!std::isfinite(point.misfit)) return -HUGE_VAL;
+  beta *= weight();
   if (!noise()) return -beta * point.misfit / 2;
   const auto count = static_cast<double>(rows().size());
   if (integrated_) return noise()->log_marginal(beta * count, beta * point.misfit);
@@ -102,10 +103,13 @@ double Target::log_likelihood_at(const Point& point, double beta) const {
 }
 
 double Target::noise_precision(const Point& point) const {
-  if (!noise()) return beta_;
-  if (!integrated_) return beta_ / point.variances.back();
+  const double power = beta_ * weight();
+  if (!noise()) return power;
+  if (!integrated_) return power / point.variances.back();
   const auto count = static_cast<double>(rows().size());
-  return beta_ * noise()->precision(beta_ * count, beta_ * point.misfit);
+  return power * noise()->precision(power * count, power * point.misfit);
 }
+
+double Target::weight() const { return parts_->weight; }
 
 }  // namespace bann

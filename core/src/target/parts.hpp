@@ -20,6 +20,7 @@ struct Target::Parts {
   const Layout* layout = nullptr;
   std::vector<NormalGroup> groups;
   std::optional<Variance> noise;
+  double weight = 1;
   std::vector<OwnParameter> own;  // the likelihood's, then the prior's
   std::size_t model_size = 0;
   std::size_t likelihood_size = 0;

@@ -77,7 +77,8 @@ void Target::draw_variances(Point& point, Rng& rng) const {
   }
   if (noise() && std::isfinite(point.misfit)) {
     const auto count = static_cast<double>(rows().size());
-    point.variances.back() = noise()->draw(beta_ * count, beta_ * point.misfit, rng);
+    const double power = beta_ * weight();
+    point.variances.back() = noise()->draw(power * count, power * point.misfit, rng);
   }
   refresh(point);
 }

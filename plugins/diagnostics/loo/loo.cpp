@@ -164,6 +164,9 @@ class LeaveOneOut final : public Diagnostic {
       : store_(options.flag("store")), within_(support::within_of(options)) {}
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
+    if (run.target.weight() != 1) {
+      return {.warnings = {"There is no leave-one-out, which needs likelihood.weight = 1."}};
+    }
     StoredArray array{
         .group = "log_likelihood",
         .name = "y",

@@ -91,7 +91,8 @@ Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p
     ++rows;
     nats += p_loo[i];
     variance += p_loo[i] * p_loo[i];
-    matters = matters || pareto_k[i] > largest_k;
+    // Past a k of 1 the ratios have no mean, and one row alone needs less to be a warning.
+    matters = matters || pareto_k[i] > largest_k || (pareto_k[i] > 1 && p_loo[i] > most_nats / 2);
   }
   matters = matters || !(nats <= most_nats) || rows > largest_share * pareto_k.size();
 }

@@ -154,8 +154,9 @@ class Checks {
         "Errors are {:.1f} times as wide at {} predictions as at {} ones, beyond what the limits "
         "allow for. Try another transform of the target{}.",
         factor, ratio > 1 ? "high" : "low", ratio > 1 ? "low" : "high",
-        uses("heteroscedastic-ar1")
-            ? ""
+        uses("heteroscedastic-ar1") ? ""
+        : uses("heteroscedastic")
+            ? ", or a larger likelihood.max_ratio"
             : ", or [likelihood] method = \"heteroscedastic-ar1\" with correlated = false"));
   }
 
@@ -188,7 +189,9 @@ class Checks {
   std::string tails_advice() const {
     if (run_.target.likelihood().heavy_tailed()) return "another transform of the target";
     const Scale& scale = run_.target.data().target_scale;
-    return fmt::format("another transform of the target, or [likelihood] method = \"student-t\"{}",
+    return fmt::format("another transform of the target, or [likelihood] {}{}",
+                       uses("heteroscedastic") ? "method = \"heteroscedastic\" with degrees = 4"
+                                               : "method = \"student-t\"",
                        scale.transformed && scale.power < 1
                            ? ", which under this transform gives medians and no means"
                            : "");

@@ -40,6 +40,7 @@ class Heteroscedastic final : public Likelihood {
   Heteroscedastic(const Options& options, const Dataset& data)
       : floor_(std::max(least_scale, floor_for_model(options.real("floor"), data.target_scale))),
         degrees_(options.has("degrees") ? options.real("degrees") : 0),
+        per_reach_(options.has("max_ratio") ? 2 / std::log(options.real("max_ratio")) : 0),
         log_constant_(log_constant(degrees_)) {}
 
   size_t outputs() const override { return 2; }
@@ -64,7 +65,10 @@ class Heteroscedastic final : public Likelihood {
   void start(const Rows& rows, std::span<const double> outputs, std::span<double> own) override {
     double squares = 0;
     for (size_t i = 0; i < rows.size(); ++i) {
-      squares += std::pow((rows.target()[i] - outputs[i]) * std::exp(-outputs[rows.size() + i]), 2);
+      squares +=
+          std::pow((rows.target()[i] - outputs[i]) *
+                       std::exp(-outputs[rows.size() + i] * squash(outputs[rows.size() + i])),
+                   2);
     }
     const double offset = std::log(squares / static_cast<double>(rows.size())) / 2;
     if (std::isfinite(offset)) own[0] = offset;
@@ -131,13 +135,17 @@ class Heteroscedastic final : public Likelihood {
     const double of_log_scale = degrees_ > 0 ? 2 * degrees_ / (degrees_ + 3) : 2;
     std::ranges::fill(out, 0.0);
     each_row(own, outputs, [&](size_t i, double /*location*/, double scale) {
-      const double share_predicted = 1 - std::pow(floor_ / scale, 2);
+      const double share_predicted =
+          (1 - std::pow(floor_ / scale, 2)) * std::pow(squash(outputs[rows.size() + i]), 3);
       out[i] = of_location / (scale * scale);
       out[(3 * rows.size()) + i] = of_log_scale * share_predicted * share_predicted;
     });
   }
 
  private:
+  /// The factor that keeps an output within reach.
+  double squash(double output) const { return 1 / std::sqrt(1 + std::pow(output * per_reach_, 2)); }
+
   template <class T>
   static Columns<T> in_place(const RowBlock<T>& block) {
     return {block.count, block.targets, block.outputs, block.outputs, block.stride};
@@ -146,7 +154,7 @@ class Heteroscedastic final : public Likelihood {
   template <class T>
   double add_rows(std::span<const double> own, const Columns<T>& columns,
                   std::span<double> own_gradient) const {
-    const Sums sums = sum_rows({own[0], floor_ * floor_, degrees_}, columns);
+    const Sums sums = sum_rows({own[0], floor_ * floor_, degrees_, per_reach_}, columns);
     if (!own_gradient.empty()) own_gradient[0] += sums.by_offset;
     return sums.log_density + (static_cast<double>(columns.count) * log_constant_);
   }
@@ -156,12 +164,15 @@ class Heteroscedastic final : public Likelihood {
   void each_row(std::span<const double> own, std::span<const double> outputs, Visit visit) const {
     const size_t count = outputs.size() / 2;
     for (size_t i = 0; i < count; ++i) {
-      visit(i, outputs[i], std::hypot(floor_, std::exp(outputs[count + i] + own[0])));
+      visit(
+          i, outputs[i],
+          std::hypot(floor_, std::exp((outputs[count + i] * squash(outputs[count + i])) + own[0])));
     }
   }
 
   double floor_;
   double degrees_;
+  double per_reach_;
   double log_constant_;
 };
 
@@ -182,6 +193,9 @@ BANN_PLUGIN(registry) {
           "its scale.",
       .options =
           {Option::real("floor", 0.0, "the least scale, in the target's own units").at_least(0),
+           Option::real("max_ratio", {},
+                        "of the largest scale to the least; s then levels off smoothly")
+               .above(1),
            Option::real("degrees", {}, "of Student's t; absent, the errors are normal")
                .above(1)
                .at_most(location_scale::most_degrees)},

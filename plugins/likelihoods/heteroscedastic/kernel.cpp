@@ -36,6 +36,7 @@ std::size_t add_rows(Tag tag, std::size_t i, const Noise& noise, Columns<T> colu
   const auto one = all(1);
   const auto offset = all(noise.offset);
   const auto least_variance = all(noise.least_variance);
+  const auto per_reach = all(noise.per_reach);
   const auto log_limit = all(largest_log_scale<T>);
   const auto error_limit = all(largest_error<T>);
   const auto per_degree = all(Heavy ? 1 / noise.degrees : 0);
@@ -45,7 +46,9 @@ std::size_t add_rows(Tag tag, std::size_t i, const Noise& noise, Columns<T> colu
   auto excess = hn::Zero(tag);  // of the log scales over their limit, or NaN if one is
   auto by_offset = hn::Zero(tag);
   for (; i + hn::Lanes(tag) <= columns.count; i += hn::Lanes(tag)) {
-    const auto log_scale = hn::LoadU(tag, columns.outputs + columns.stride + i) + offset;
+    const auto output = hn::LoadU(tag, columns.outputs + columns.stride + i);
+    const auto squash = one / hn::Sqrt(hn::MulAdd(output * per_reach, output * per_reach, one));
+    const auto log_scale = hn::MulAdd(output, squash, offset);
     const auto bounded = hn::Min(hn::Max(log_scale, hn::Neg(log_limit)), log_limit);
     excess = excess + hn::IfThenZeroElse(log_scale < log_limit, log_scale - log_limit);
     const auto predicted = hn::Exp(tag, bounded + bounded);
@@ -67,7 +70,7 @@ std::size_t add_rows(Tag tag, std::size_t i, const Noise& noise, Columns<T> colu
     by_offset = by_offset + by_log_scale;
     if (columns.slopes == nullptr) continue;
     hn::StoreU(pull * per_scale, tag, columns.slopes + i);
-    hn::StoreU(by_log_scale, tag, columns.slopes + columns.stride + i);
+    hn::StoreU(by_log_scale * squash * squash * squash, tag, columns.slopes + columns.stride + i);
   }
   // The product with zero lets through a NaN, which LogSum would not notice.
   const double misfit = Heavy

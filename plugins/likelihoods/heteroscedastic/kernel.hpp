@@ -9,7 +9,8 @@ namespace bann::location_scale {
 struct Noise {
   double offset = 0;
   double least_variance = 0;
-  double degrees = 0;  ///< of Student's t; 0 for normal errors
+  double degrees = 0;    ///< of Student's t; 0 for normal errors
+  double per_reach = 0;  ///< 1 / how far a log scale can get from the offset
 };
 
 /// `outputs` holds the locations and, `stride` further on, the log scales. So does `slopes`, which

@@ -9,6 +9,7 @@
 #include "bann/model.hpp"
 #include "bann/plugin.hpp"
 #include "chunks.hpp"
+#include "compression.hpp"
 
 namespace bann::mlp {
 namespace {
@@ -99,11 +100,6 @@ Layout layout_of(size_t inputs, const std::vector<size_t>& hidden, size_t output
   return layout;
 }
 
-template <class T>
-Inputs<T> inputs_of(const Rows& rows, const T* values) {
-  return {{values, rows.stride()}, 0, rows.size()};
-}
-
 /// The same network in both precisions.
 struct Networks {
   Networks(const std::vector<size_t>& sizes, const Kernels& kernels)
@@ -117,7 +113,8 @@ class Perceptron final : public Model {
   Perceptron(const Options& options, const Dataset& data)
       : inputs_(data.train.inputs()),
         hidden_(sizes_of(options, inputs_)),
-        activation_(options.text("activation")) {
+        activation_(options.text("activation")),
+        compressed_(options, inputs_) {
     build(1);
   }
 
@@ -141,7 +138,7 @@ class Perceptron final : public Model {
       }
       return 0.0;
     };
-    networks_->full.pass(parameters, inputs_of(rows, rows.data()), std::cref(copy_out), {}, {});
+    networks_->full.pass(parameters, compressed_(rows, rows.data()), std::cref(copy_out), {}, {});
   }
 
   void backpropagate(std::span<const double> parameters, const Rows& rows,
@@ -152,7 +149,7 @@ class Perceptron final : public Model {
       }
       return 0.0;
     };
-    networks_->full.pass(parameters, inputs_of(rows, rows.data()), std::cref(copy_in), gradient,
+    networks_->full.pass(parameters, compressed_(rows, rows.data()), std::cref(copy_in), gradient,
                          {});
   }
 
@@ -165,7 +162,7 @@ class Perceptron final : public Model {
         return network.kernel().residuals(targets + block.first, block.count, block.values);
       };
       const double sum =
-          network.pass(parameters, inputs_of(rows, values), std::cref(score), gradient, {});
+          network.pass(parameters, compressed_(rows, values), std::cref(score), gradient, {});
       for (double& slope : gradient) slope *= -2;
       return sum;
     };
@@ -187,7 +184,7 @@ class Perceptron final : public Model {
                                  block.stride};
         return likelihood.score(own, scored, by_own);
       };
-      return network.pass(parameters, inputs_of(rows, values), std::cref(score), gradient,
+      return network.pass(parameters, compressed_(rows, values), std::cref(score), gradient,
                           own_gradient);
     };
     if (precision == Precision::single) {
@@ -199,11 +196,12 @@ class Perceptron final : public Model {
 
   void jacobian(std::span<const double> parameters, const Rows& rows,
                 std::span<double> out) override {
-    networks_->full.network().jacobian(parameters.data(), inputs_of(rows, rows.data()), out.data());
+    networks_->full.network().jacobian(parameters.data(), compressed_(rows, rows.data()),
+                                       out.data());
   }
 
   void basis(std::span<const double> parameters, const Rows& rows, std::span<double> out) override {
-    networks_->full.network().last_layer(parameters.data(), inputs_of(rows, rows.data()),
+    networks_->full.network().last_layer(parameters.data(), compressed_(rows, rows.data()),
                                          out.data());
     std::ranges::fill(out.subspan((layout_.linear - 1) * rows.size(), rows.size()), 1.0);
   }
@@ -211,6 +209,9 @@ class Perceptron final : public Model {
  private:
   void build(size_t outputs) {
     layout_ = layout_of(inputs_, hidden_, outputs, activation_);
+    for (Node& node : layout_.nodes) {
+      if (node.layer == 0 && !compressed_.empty()) node.activation.clear();
+    }
     std::vector<size_t> sizes = hidden_;
     sizes.insert(sizes.begin(), inputs_);
     sizes.push_back(outputs);
@@ -220,6 +221,7 @@ class Perceptron final : public Model {
   size_t inputs_;
   std::vector<size_t> hidden_;
   std::string activation_;
+  InputCompression compressed_;
   Layout layout_;
   std::unique_ptr<Networks> networks_;
 };
@@ -236,9 +238,13 @@ BANN_PLUGIN(registry) {
                   "groups of weights and biases, as in Neal (1996). Only tanh nodes keep their "
                   "function when all their signs are flipped. relu is max(0, x), and silu is x "
                   "times its logistic. There are as many outputs as the likelihood takes.",
-       .options = {Option::integers("hidden", 3, "nodes in the hidden layer, or in each of several")
-                       .at_least(1)
-                       .at_most(4096),
-                   Option::text("activation", "tanh", "the hidden nodes' function")
-                       .one_of({"tanh", "logistic", "softplus", "relu", "silu"})}});
+       .options = {
+           Option::integers("hidden", 3, "nodes in the hidden layer, or in each of several")
+               .at_least(1)
+               .at_most(4096),
+           Option::text("activation", "tanh", "the hidden nodes' function")
+               .one_of({"tanh", "logistic", "softplus", "relu", "silu"}),
+           Option::any("compress", {},
+                       "a list of { input, from, width }. That input, counted from 1 and on the "
+                       "model's scale, enters as about ln(1 + (x - from) / width), rescaled")}});
 }

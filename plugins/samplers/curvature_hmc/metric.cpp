@@ -67,7 +67,7 @@ void CurvatureMetric::add_diagonal(Target& target, const Point& point,
                                    std::span<const double> prior) {
   const Rows& rows = target.rows();
   const auto parameters = target.model_parameters(point.position);
-  const double count = target.beta() * static_cast<double>(rows.size());
+  const double count = target.beta() * target.weight() * static_cast<double>(rows.size());
   const double weight =
       target.noise() ? target.noise_precision(point)
                      : count / target.model().squared_error(parameters, rows, {}, Precision::full);

@@ -131,7 +131,7 @@ double MetricMixture::follow(Choice& choice, std::span<const double> position, R
         chart.log_heights.back() - (chart.normal.distances(position, rest_, rest_).first / 2);
     for (size_t node = 0; node < nodes_.size(); ++node) {
       weigh_places(chart, position, node);
-      log_density += std::ranges::max(place_logs_) / place_power;
+      log_density += support::log_sum_exp(place_logs_) / place_power;
     }
     chart_logs.push_back(sharpness_ * log_density);
   }

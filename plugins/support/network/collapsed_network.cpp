@@ -51,7 +51,7 @@ bool CollapsedNetwork::suits(const Target& target) {
   const Layout& layout = target.layout();
   const size_t inputs = target.rows().inputs();
   if (!has_one_hidden_layer(target) || !layout.lower.empty() || !target.noise() ||
-      !target.prior().only_normal_groups() || inputs == 0 ||
+      !target.prior().only_normal_groups() || inputs == 0 || target.weight() != 1 ||
       target.dimension() != (layout.nodes.size() * (inputs + 2)) + 1) {
     return false;
   }

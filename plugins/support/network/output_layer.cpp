@@ -47,11 +47,13 @@ void fill_basis(const Target& target, const Point& point, Matrix& basis) {
 }
 
 bool OutputLayer::suits(const Target& target) {
-  return target.layout().has_outputs && target.layout().linear > 0 && target.noise();
+  return target.layout().has_outputs && target.layout().linear > 0 && target.noise() &&
+         target.weight() == 1;
 }
 
 void OutputLayer::require(const Target& target, const std::string& method) {
   if (suits(target)) return;
+  if (target.weight() != 1) throw Refusal(method + " needs likelihood.weight = 1");
   if (target.layout().linear > 0 && !target.noise()) {
     throw Refusal(method + " integrates out the output layer, which needs the gaussian likelihood");
   }

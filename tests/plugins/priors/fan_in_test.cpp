@@ -44,11 +44,11 @@ BOOST_AUTO_TEST_CASE(weights_are_normal_with_the_gain_over_the_root_of_the_fan_i
 }
 
 BOOST_AUTO_TEST_CASE(variances_are_inferred_for_each_layer_or_each_input) {
-  BOOST_TEST(degrees_of(target_with("infer = true")) == std::vector<double>(6, 4));
-  const Target by_input = target_with("ard = true\ndegrees = 7");
-  BOOST_TEST(degrees_of(by_input) == (std::vector<double>{7, 7, 7, 7, 7, 0, 0, 0, 0, 0}));
+  BOOST_TEST(degrees_of(target_with("infer = true")) == (std::vector<double>{4, 4, 4, 4, 1, 1, 4}));
+  const Target by_input = target_with("ard = true");
+  BOOST_TEST(degrees_of(by_input) == (std::vector<double>{0.5, 0.5, 0.5, 0.5, 0.5, 0, 0, 0, 0, 0}));
   const NormalGroup& second = by_input.groups()[1];
   BOOST_TEST(second.members == (std::vector<std::size_t>{1, 6, 11}));
-  BOOST_TEST(second.variance.scale == 0.2);
+  BOOST_TEST(second.variance.scale == 0.2 / 400, boost::test_tools::tolerance(1e-12));
   BOOST_TEST(second.variance.name == "input_weights_variance[x2]");
 }

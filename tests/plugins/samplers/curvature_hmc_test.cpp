@@ -8,7 +8,7 @@
 using namespace bann;
 
 BOOST_AUTO_TEST_CASE(auto_falls_back_for_a_model_without_curvature) {
-  Target network = test::target_of("data = { method = 'ar9', rows = 40 }");
+  Target network = test::target_of("data = { method = 'ar9', rows = 40 }\nmodel = 'mlp'");
   Target banana = test::target_of("model.method = 'banana'");
   const auto chosen = [](Target& target) {
     return test::registry().resolve<Sampler>("auto", target).settings["method"].text();

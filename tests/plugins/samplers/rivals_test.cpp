@@ -40,7 +40,7 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_served_is_refused_with_the_reason) {
   says(deep, "reversible-jump", "one hidden layer");
   says(uniform, "reversible-jump", "normal prior");
   says(uniform, "evolutionary", "indicators = false");
-  says(bare, "hybrid-sir", "derivatives");
+  says(bare, "hybrid-sir", "curvature");
   says(uniform, "hybrid-sir", "normal prior");
   says(student, "hybrid-sir", "gaussian likelihood");
   says(deep, "bic-search", "one hidden layer");

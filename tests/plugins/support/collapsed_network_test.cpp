@@ -106,12 +106,17 @@ BOOST_AUTO_TEST_CASE(only_what_declares_itself_such_a_network_is_collapsed) {
     return CollapsedNetwork::suits(
         test::target_of("data = { method = 'ar9', rows = 40 }\n" + problem));
   };
+  const std::string network = "model = 'mlp'\n";
   for (const char* problem : {"", "prior = 'gaussian'", "prior = 'ard'"})
-    BOOST_TEST(suits(problem), problem);
+    BOOST_TEST(suits(network + problem), problem);
+  for (const char* problem :
+       {"prior = 'uniform'", "prior = { method = 'ard', levels = 2 }", "likelihood = 'student-t'",
+        "likelihood = 'heteroscedastic'", "likelihood.weight = 0.5"}) {
+    BOOST_TEST(!suits(network + problem), problem);
+  }
   for (const char* problem :
        {"model.activation = 'logistic'", "model.hidden = [2, 2]", "model = 'linear'",
-        "prior = 'uniform'", "prior = { method = 'ard', levels = 2 }", "likelihood = 'student-t'",
-        "likelihood = 'heteroscedastic'"}) {
+        "model.compress = [{ input = 1, from = -2, width = 1 }]"}) {
     BOOST_TEST(!suits(problem), problem);
   }
 }

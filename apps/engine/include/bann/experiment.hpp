@@ -23,7 +23,8 @@ struct PlannedRun {
   std::size_t replicate = 1;
   std::string variant;
   std::vector<std::pair<std::string, std::string>> swept;
-  Value settings;                   ///< every default filled in, and `auto` resolved
+  Value settings;  ///< every default filled in, and `auto` resolved
+  Value chosen;    ///< the settings that a method such as the model `auto` chose, and its `note`
   std::vector<Value> other_inputs;  ///< of the runs that it must share its rows with
   std::size_t parameters = 0;
   std::size_t train_rows = 0;

@@ -1,0 +1,26 @@
+// What the model `auto` reads from the training rows.
+#pragma once
+
+#include <vector>
+
+#include "bann/dataset.hpp"
+#include "bann/support/compression.hpp"
+
+namespace bann::automatic {
+
+/// The step to which the training targets are rounded, in their own units; 0 if they are not.
+double rounding_step(const Dataset& data);
+
+/// The share of the rows that is left if exact copies count once. Rows with the same inputs whose
+/// targets differ are no copies, but separate measurements.
+double distinct_share(const Rows& rows);
+
+struct SkewedInput {
+  std::size_t input = 0;
+  support::Compression compression;
+};
+/// The inputs with a long tail that a line fits clearly better once it is compressed (Box and
+/// Tidwell 1962). So an input that does act in proportion is left alone.
+std::vector<SkewedInput> skewed_inputs(const Rows& rows);
+
+}  // namespace bann::automatic
