@@ -99,9 +99,11 @@ struct Effort {
     // costs more and says more, so there are fewer, until chains would be too short to tune.
     constexpr double usual_rows = 1250;
     constexpr double usual_chain = 24'000;
+    constexpr double shortening = 0.65;  // so a chain's time grows as about the rows' cube root
     constexpr double shortest_chain = 2500;
     constexpr std::size_t most_training = 128;
-    const double usual = std::clamp(usual_chain * usual_rows / rows, shortest_chain, usual_chain);
+    const double usual = std::clamp(usual_chain * std::pow(usual_rows / rows, shortening),
+                                    shortest_chain, usual_chain);
     const bool set = chains["budget"].is(Value::Type::integer) && chains["budget"].integer() > 0;
     chain = static_cast<std::size_t>(rounded(usual));
     budget = set ? chains["budget"].integer() : usual_chains * chain;
@@ -114,7 +116,7 @@ struct Effort {
 Value chosen_model(const Dataset& data, double worth, std::string& note) {
   constexpr double few_rows = 200;  // on which a deeper network's chains lose the signal
   const std::size_t layers = worth < few_rows ? 2 : 4;
-  constexpr double many_rows = 5000;  // that can tell more than the narrower network can hold
+  constexpr double many_rows = 3000;  // that can tell more than the narrower network can hold
   const std::size_t nodes = worth > many_rows ? 32 : 16;
   Value model = method("mlp").set("hidden", Value::list(std::vector<Value>(layers, nodes)));
   std::vector<std::string> names;
