@@ -152,10 +152,8 @@ bool judge_ensemble(const Run& run, double rhat, double error, double largest, F
     return true;
   }
   findings.warnings.push_back(
-      fmt::format("{}, and should be at most {:g}%. It takes about {:.0f} chains: raise {}.", facts,
-                  100 * largest, std::ceil(run.positions.chains * std::pow(error / largest, 2)),
-                  run.settings["chains"].has("target_error") ? "chains.budget, or set chains.count"
-                                                             : "chains.count"));
+      fmt::format("{}, and should be at most {:g}%. Set chains.count to about {:.0f}.", facts,
+                  100 * largest, std::ceil(run.positions.chains * std::pow(error / largest, 2))));
   return false;
 }
 

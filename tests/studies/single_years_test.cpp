@@ -57,7 +57,8 @@ void forecast_each_next_year(const River& river) {
       BOOST_TEST_REQUIRE(outcome.status == 0, year << ": " << outcome.error);
       return outcome.out;
     };
-    succeed({"run", "e.toml", "--out", "run", "--threads", "1"});
+    // A smaller budget keeps the study to minutes, and leaves the chains less settled.
+    succeed({"run", "e.toml", "--out", "run", "--threads", "1", "--set", "chains.budget=24000"});
     for (const auto& row : test::parse_csv(succeed(
              {"predict", "run", file, "--ahead", "7", "--from", fmt::format("{}-01-01", year + 1),
               "--set", fmt::format("data.to={}-12-31", year + 1)}))) {

@@ -17,6 +17,7 @@ using support::Matrix;
 
 constexpr size_t block_count = 8;  // long enough to outlast the errors, and enough to average
 constexpr size_t least_rows = 5 * block_count;
+constexpr size_t most_rows = 50'000;  // the latest, whose terms then fit in 100 MB
 constexpr size_t most_nodes = 64;
 constexpr size_t most_terms = 256;  // whose cube is the cost
 constexpr size_t rows_a_node = 10;
@@ -127,7 +128,8 @@ double design_effect(const Rows& rows) {
 double independent_share(const Dataset& data) {
   const bool series = !data.times.empty() || std::ranges::count(data.train.follows(), 1) > 0;
   if (!series || data.train.size() < least_rows) return 1;
-  const double effect = design_effect(data.train);
+  const size_t count = std::min(data.train.size(), most_rows);
+  const double effect = design_effect(data.train.slice(data.train.size() - count, count));
   return effect > tolerated_effect ? tolerated_effect / effect : 1;
 }
 
