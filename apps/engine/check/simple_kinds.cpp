@@ -24,7 +24,14 @@ Finding repeated(bool same) {
 void check_initialiser(Subject& subject) {
   const auto start = [&](Target& target) {
     Rng rng = subject.rng("start");
-    return subject.registry.create<Initialiser>(subject.settings, target)->initialise(4, rng);
+    constexpr std::size_t chains = 4;
+    const auto initialiser = subject.registry.create<Initialiser>(subject.settings, target);
+    Start found = initialiser->initialise(chains, rng);
+    for (std::size_t chain = 0, own = found.positions.empty() ? chains : 0; chain < own; ++chain) {
+      if (auto position = initialiser->start_of(chain, rng); !position.empty())
+        found.positions.push_back(std::move(position));
+    }
+    return found;
   };
   for (const Value& problem : subject.problems["cases"].items()) {
     Target target = subject.target(problem);

@@ -190,14 +190,14 @@ class Averaging final : public Diagnostic {
                       {"among", "replicate", "row", "date", "split", "observed", "mean", "median",
                        "lower", "upper"}};
     Findings findings;
-    const support::Contests contests = support::contests(study, within_);
-    if (contests.all.empty()) {
+    const support::CandidateSets sets = support::candidate_sets(study, within_);
+    if (sets.all.empty()) {
       findings.warnings.emplace_back(
           "Nothing is averaged: no two runs are rival models of one target.");
     }
-    for (const support::Contest& contest : contests.all) {
-      const std::string by = stacking_ ? "stacking" : estimator_of(contest);
-      auto [members, doubt] = stacking_ ? stacked(contest) : weighed(contest, by);
+    for (const support::CandidateSet& set : sets.all) {
+      const std::string by = stacking_ ? "stacking" : estimator_of(set);
+      auto [members, doubt] = stacking_ ? stacked(set) : weighed(set, by);
       const Members all = members;
       if (!doubt && members.empty()) {
         doubt = stacking_ ? support::Doubt{"no densities", "none has leave-one-out densities"}
@@ -212,19 +212,19 @@ class Averaging final : public Diagnostic {
       }
       if (doubt) {
         findings.warnings.push_back(fmt::format("Nothing is averaged over {}: {}.{}{}",
-                                                support::listed(contest.names), doubt.reason,
+                                                support::listed(set.names), doubt.reason,
                                                 doubt.advice.empty() ? "" : " ", doubt.advice));
         continue;
       }
-      if (all.size() < contest.runs.size()) {
+      if (all.size() < set.runs.size()) {
         findings.warnings.push_back(
             fmt::format("The average over {} leaves out the runs with no weight by {}.",
-                        support::listed(contest.names), by));
+                        support::listed(set.names), by));
       }
       for (const Member& member : all) {
-        weights.rows.push_back({member.run->name, by, member.weight, contest.label});
+        weights.rows.push_back({member.run->name, by, member.weight, set.label});
       }
-      mix(members, {contest.label, static_cast<double>(contest.replicate)}, predictions, metrics);
+      mix(members, {set.label, static_cast<double>(set.replicate)}, predictions, metrics);
     }
     if (!predictions.rows.empty()) {
       findings.notes.emplace_back("The averaged predictions are in averaged_predictions.csv.");
@@ -235,8 +235,8 @@ class Averaging final : public Diagnostic {
   }
 
  private:
-  std::string estimator_of(const support::Contest& contest) const {
-    for (const StoredRun* run : contest.runs) {
+  std::string estimator_of(const support::CandidateSet& set) const {
+    for (const StoredRun* run : set.runs) {
       if (estimator_.empty() && !run->evidence.empty()) return run->evidence.front().label;
     }
     return estimator_;
@@ -247,28 +247,28 @@ class Averaging final : public Diagnostic {
     support::Doubt doubt;
   };
 
-  static Weights weighed(const support::Contest& contest, const std::string& estimator) {
-    const support::Weighing weighing = support::weigh_evidence(contest, estimator, own_name);
+  static Weights weighed(const support::CandidateSet& set, const std::string& estimator) {
+    const support::Weighing weighing = support::weigh_evidence(set, estimator, own_name);
     if (weighing.doubt) return {.doubt = weighing.doubt};
     if (weighing.probabilities_move()) {
       return {.doubt = support::persistent_errors(weighing.inflation)};
     }
     const std::vector<double> probabilities = support::probabilities_of(weighing.log_evidence);
     Weights weights;
-    for (std::size_t i = 0; i < contest.runs.size(); ++i) {
+    for (std::size_t i = 0; i < set.runs.size(); ++i) {
       if (weighing.estimates[i] == nullptr) continue;
-      weights.members.push_back({contest.runs[i], probabilities[i]});
+      weights.members.push_back({set.runs[i], probabilities[i]});
     }
     return weights;
   }
 
-  static Weights stacked(const support::Contest& contest) {
-    const Standings standings = standings_of(contest, own_name, stacking_file);
+  static Weights stacked(const support::CandidateSet& set) {
+    const Standings standings = standings_of(set, own_name, stacking_file);
     if (standings.doubt || standings.entries.empty()) return {.doubt = standings.doubt};
     const std::vector<double> shares = standings.stacking_weights();
     Weights weights;
     for (std::size_t m = 0; m < shares.size(); ++m) {
-      weights.members.push_back({contest.runs[standings.entries[m].index], shares[m]});
+      weights.members.push_back({set.runs[standings.entries[m].index], shares[m]});
     }
     std::ranges::sort(weights.members, {}, &Member::run);  // in the experiment's order
     return weights;

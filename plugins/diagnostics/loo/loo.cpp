@@ -47,7 +47,7 @@ Figure shape_figure(const Pointwise& rows) {
       .panels = {{.x = {.label = "row"}, .y = {.label = "Pareto k"}, .series = {points, line}}}};
 }
 
-/// What the replicates of one contest found.
+/// What the replicates of one candidate set found.
 struct Outcome {
   std::vector<std::string> winners;
   std::string grounds;                           ///< of the last that was decided
@@ -55,7 +55,7 @@ struct Outcome {
   std::size_t close = 0;
   bool incomplete = false;
 
-  void add(const support::Contest& contest, const Standings& standings) {
+  void add(const support::CandidateSet& set, const Standings& standings) {
     if (standings.doubt) {
       winners.emplace_back("nothing");
       doubts.emplace(standings.doubt.note, standings.doubt);
@@ -64,13 +64,13 @@ struct Outcome {
     const auto& entries = standings.entries;
     const Total margin = lead(entries[0], entries[1]);
     const bool unclear = margin.sum < std::max(small_difference, 2 * margin.error);
-    winners.push_back(contest.names[entries[0].index]);
+    winners.push_back(set.names[entries[0].index]);
     close += unclear ? 1 : 0;
     grounds = fmt::format("{} {} (by {:.1f} ± {:.1f}; probability {:.2f} that it predicts better).",
                           unclear ? ", but it is too close to call against" : " over",
-                          contest.names[entries[1].index], margin.sum, margin.error,
+                          set.names[entries[1].index], margin.sum, margin.error,
                           margin.probability_positive());
-    incomplete = incomplete || entries.size() < contest.runs.size();
+    incomplete = incomplete || entries.size() < set.runs.size();
   }
 
   void tell(const std::string& label, Findings& findings) const {
@@ -98,26 +98,26 @@ class Tables {
  public:
   explicit Tables(const Study& study) : scales_differ_(support::scales_differ(study)) {}
 
-  void add(const support::Contest& contest, const Standings& standings) {
+  void add(const support::CandidateSet& set, const Standings& standings) {
     const auto& entries = standings.entries;
     const std::string& note = standings.doubt.note;
     if (entries.empty()) {
-      for (const StoredRun* run : contest.runs) add_rank(*run, {}, contest.label, note);
+      for (const StoredRun* run : set.runs) add_rank(*run, {}, set.label, note);
       return;
     }
     const auto unless_in_doubt = [&](double x) { return standings.doubt ? not_a_number : x; };
     const std::vector<double> weights = standings.stacking_weights();
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      const StoredRun& run = *contest.runs[entries[i].index];
+      const StoredRun& run = *set.runs[entries[i].index];
       const Total behind = lead(entries[i], entries[0]);
       add_rank(run,
                {i + 1.0, behind.sum, unless_in_doubt(behind.error),
                 unless_in_doubt(behind.probability_positive()), unless_in_doubt(weights[i])},
-               contest.label, note);
+               set.label, note);
       for (std::size_t j = i + 1; j < std::min(entries.size(), most_paired); ++j) {
         const Total ahead = lead(entries[i], entries[j]);
         const bool sure = !standings.doubt && !doubt_between(entries[i], entries[j]);
-        pairs_.rows.push_back({run.name, contest.runs[entries[j].index]->name, ahead.sum,
+        pairs_.rows.push_back({run.name, set.runs[entries[j].index]->name, ahead.sum,
                                sure ? ahead.error : not_a_number,
                                sure ? ahead.probability_positive() : not_a_number});
       }
@@ -212,20 +212,20 @@ class LeaveOneOut final : public Diagnostic {
   }
 
   Findings compare(const Study& study) override {
-    const support::Contests contests = support::contests(study, within_);
+    const support::CandidateSets sets = support::candidate_sets(study, within_);
     Tables tables(study);
     std::map<std::string, Outcome> outcomes;
-    for (const support::Contest& contest : contests.all) {
-      const Standings standings = standings_of(contest, own_name, pointwise_file);
+    for (const support::CandidateSet& set : sets.all) {
+      const Standings standings = standings_of(set, own_name, pointwise_file);
       if (!standings.doubt && standings.entries.size() < 2) continue;
-      tables.add(contest, standings);
-      outcomes[contest.label].add(contest, standings);
+      tables.add(set, standings);
+      outcomes[set.label].add(set, standings);
     }
     Findings findings{.tables = std::move(tables).both()};
     // `selection` says the same where there is evidence to rank.
     if (std::ranges::all_of(study.runs, [](const auto& run) { return run.evidence.empty(); })) {
-      findings.warnings = contests.warnings;
-      findings.notes = contests.notes;
+      findings.warnings = sets.warnings;
+      findings.notes = sets.notes;
     }
     for (const auto& [label, outcome] : outcomes) outcome.tell(label, findings);
     support::shorten(findings.headlines, 6, "loo_ranking.csv");

@@ -93,12 +93,12 @@ std::vector<double> Standings::stacking_weights() const {
   return bann::stacking_weights(densities);
 }
 
-Standings standings_of(const support::Contest& contest, const std::string& diagnostic,
+Standings standings_of(const support::CandidateSet& set, const std::string& diagnostic,
                        const std::string& file) {
-  Standings standings{.doubt = support::missing_rivals(contest)};
+  Standings standings{.doubt = support::missing_rivals(set)};
   if (standings.doubt) return standings;
-  for (std::size_t i = 0; i < contest.runs.size(); ++i) {
-    const StoredRun& run = *contest.runs[i];
+  for (std::size_t i = 0; i < set.runs.size(); ++i) {
+    const StoredRun& run = *set.runs[i];
     std::optional<Entry> entry = read_entry(run, file);
     if (!entry && !was_scored(run, diagnostic)) continue;
     std::optional<support::Errors> errors = support::stored_errors(run, diagnostic);

@@ -1,4 +1,4 @@
-// A contest by leave-one-out: the runs in order, and whether that order can be believed.
+// A candidate set by leave-one-out: the runs in order, and whether that order can be believed.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +25,7 @@ struct Total {
 
 struct Standings {
   struct Entry {
-    std::size_t index = 0;  ///< into the contest
+    std::size_t index = 0;  ///< into the candidate set
     std::string name;
     std::vector<double> rows;  ///< each one's elpd, in the target's own units where they are known
     double elpd = 0;
@@ -41,7 +41,7 @@ struct Standings {
 };
 
 /// From the pointwise `file` that `diagnostic` wrote for each run.
-Standings standings_of(const support::Contest& contest, const std::string& diagnostic,
+Standings standings_of(const support::CandidateSet& set, const std::string& diagnostic,
                        const std::string& file);
 
 Total lead(const Standings::Entry& a, const Standings::Entry& b);

@@ -157,19 +157,19 @@ class Pruning final : public Diagnostic {
   /// Across a sweep of sizes: the last before the first that has a node to spare.
   Findings compare(const Study& study) override {
     std::map<std::string, std::vector<std::string>> answers;
-    for (const support::Contest& contest : support::contests(study, within_).all) {
-      const support::SizeAxis size = support::size_axis(contest);
+    for (const support::CandidateSet& set : support::candidate_sets(study, within_).all) {
+      const support::SizeAxis size = support::size_axis(set);
       if (size.axis.label != "hidden nodes") continue;
       std::map<std::string, std::map<double, double>> lines;
-      for (std::size_t i = 0; i < contest.runs.size(); ++i) {
-        const double prunable = contest.runs[i]->number("prunable_nodes");
+      for (std::size_t i = 0; i < set.runs.size(); ++i) {
+        const double prunable = set.runs[i]->number("prunable_nodes");
         if (!std::isnan(prunable)) lines[size.line[i]][size.x[i]] = prunable;
       }
       for (const auto& [line, sizes] : lines) {
         if (sizes.size() < 2) continue;
         const auto spare = std::ranges::find_if(sizes, [](const auto& s) { return s.second > 0; });
         const std::string place =
-            contest.label + (contest.label.empty() || line.empty() ? "" : ", ") + line;
+            set.label + (set.label.empty() || line.empty() ? "" : ", ") + line;
         answers[place].push_back(
             spare == sizes.end()
                 ? fmt::format("no surplus node up to model.hidden = {}", sizes.rbegin()->first)

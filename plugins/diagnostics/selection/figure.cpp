@@ -23,7 +23,7 @@ Panel evidence_panel(const std::vector<const Ranking*>& replicates, double depth
   Series unreliable{.mark = Series::Mark::intervals, .label = "unreliable", .colour = -1};
   for (std::size_t r = 0; r < std::min<std::size_t>(replicates.size(), 20); ++r) {
     const Ranking& ranking = *replicates[r];
-    const support::SizeAxis size = support::size_axis(*ranking.contest);
+    const support::SizeAxis size = support::size_axis(*ranking.set);
     panel.x = size.axis;
     std::vector<Ranking::Entry> entries = ranking.entries;
     std::ranges::stable_sort(entries, {}, [&](const auto& entry) { return size.x[entry.index]; });
@@ -63,7 +63,7 @@ Panel evidence_panel(const std::vector<const Ranking*>& replicates, double depth
 }  // namespace
 
 Figure evidence_figure(const std::vector<const Ranking*>& rankings) {
-  const std::string& label = rankings[0]->contest->label;
+  const std::string& label = rankings[0]->set->label;
   Figure figure{.name = "evidence" + (label.empty() ? "" : "-" + label),
                 .title = "Evidence against size" + (label.empty() ? "" : ": " + label),
                 .caption = "Higher is better. Bars reach two standard errors each way."};

@@ -8,10 +8,10 @@
 
 namespace bann {
 
-/// One contest, as one estimator sees it.
+/// One candidate set, as one estimator sees it.
 struct Ranking {
   struct Entry {
-    std::size_t index = 0;  ///< into the contest
+    std::size_t index = 0;  ///< into the candidate set
     const StoredEvidence* evidence = nullptr;
     double log_evidence = 0;      ///< see support::Weighing
     double log_bayes_factor = 0;  ///< of the best model over this one
@@ -19,7 +19,7 @@ struct Ranking {
     double probability = 0;
   };
 
-  const support::Contest* contest = nullptr;
+  const support::CandidateSet* set = nullptr;
   std::string method;
   std::vector<Entry> entries;  ///< the runs that have an estimate, best first
   std::size_t selected = 0;    ///< into `entries`, as is `rival`
@@ -29,11 +29,11 @@ struct Ranking {
 
   bool selects(std::size_t entry) const { return !doubt && entry == selected; }
   bool too_close() const { return rival != selected; }
-  const StoredRun& run(const Entry& entry) const { return *contest->runs[entry.index]; }
-  const std::string& name(std::size_t entry) const { return contest->names[entries[entry].index]; }
+  const StoredRun& run(const Entry& entry) const { return *set->runs[entry.index]; }
+  const std::string& name(std::size_t entry) const { return set->names[entries[entry].index]; }
 };
 
-/// Evidence against size, for the rankings that share a contest's label.
+/// Evidence against size, for the rankings that share a candidate set's label.
 Figure evidence_figure(const std::vector<const Ranking*>& rankings);
 
 }  // namespace bann

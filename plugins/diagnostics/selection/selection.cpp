@@ -70,12 +70,12 @@ std::string grounds(const Ranking& ranking) {
 }
 
 std::string subject_of(const Ranking& ranking) {
-  const std::string& label = ranking.contest->label;
+  const std::string& label = ranking.set->label;
   return fmt::format("{} by {}", label.empty() ? "Evidence" : "With " + label + ": evidence",
                      ranking.method);
 }
 
-/// The answer of one estimator for one contest, over its replicates.
+/// The answer of one estimator for one candidate set, over its replicates.
 void tell(const Rankings& replicates, Findings& findings) {
   const Ranking& first = *replicates.front();
   std::vector<std::string> choices;
@@ -97,7 +97,7 @@ void tell(const Rankings& replicates, Findings& findings) {
     ++decided;
     choices.push_back(ranking->name(ranking->selected));
     close += ranking->too_close() ? 1 : 0;
-    for (const StoredRun* run : ranking->contest->runs) {
+    for (const StoredRun* run : ranking->set->runs) {
       if (std::ranges::count(run->evidence, first.method, &StoredEvidence::label) == 0) {
         missing.push_back(run->name);
       }
@@ -149,13 +149,13 @@ void add_rows(const Ranking& ranking, Table& table) {
     table.rows.push_back({ranking.run(entry).name, ranking.method, i + 1.0, entry.log_bayes_factor,
                           ranking.doubt ? "" : word, ranking.selects(i) ? "true" : "false",
                           entry.std_error, sure ? entry.probability : not_a_number,
-                          ranking.contest->label, fmt::format("{}", fmt::join(notes, "; "))});
+                          ranking.set->label, fmt::format("{}", fmt::join(notes, "; "))});
   }
 }
 
-std::vector<std::string> estimators_of(const support::Contest& contest) {
+std::vector<std::string> estimators_of(const support::CandidateSet& set) {
   std::vector<std::string> labels;
-  for (const StoredRun* run : contest.runs) {
+  for (const StoredRun* run : set.runs) {
     for (const StoredEvidence& evidence : run->evidence) {
       if (std::ranges::count(labels, evidence.label) == 0) labels.push_back(evidence.label);
     }
@@ -197,15 +197,15 @@ class Selection final : public Diagnostic {
     if (std::ranges::all_of(study.runs, [](const auto& run) { return run.evidence.empty(); })) {
       return {.tables = {table}};
     }
-    const support::Contests contests = support::contests(study, within_);
-    Findings findings{.warnings = contests.warnings, .notes = contests.notes};
-    const std::vector<Ranking> rankings = rank_all(contests, findings.warnings);
+    const support::CandidateSets sets = support::candidate_sets(study, within_);
+    Findings findings{.warnings = sets.warnings, .notes = sets.notes};
+    const std::vector<Ranking> rankings = rank_all(sets, findings.warnings);
     Rankings all;
     for (const Ranking& ranking : rankings) {
       add_rows(ranking, table);
       all.push_back(&ranking);
     }
-    for (const Rankings& place : grouped(all, [](const Ranking& r) { return r.contest->label; })) {
+    for (const Rankings& place : grouped(all, [](const Ranking& r) { return r.set->label; })) {
       for (const Rankings& method : grouped(place, [](const Ranking& r) { return r.method; })) {
         tell(method, findings);
       }
@@ -234,16 +234,16 @@ class Selection final : public Diagnostic {
   }
 
  private:
-  std::vector<Ranking> rank_all(const support::Contests& contests,
+  std::vector<Ranking> rank_all(const support::CandidateSets& sets,
                                 std::vector<std::string>& warnings) const {
     std::vector<Ranking> rankings;
     std::set<std::string> problems;
-    for (const support::Contest& contest : contests.all) {
+    for (const support::CandidateSet& set : sets.all) {
       std::vector<Ranking> methods;
-      for (const std::string& label : estimators_of(contest)) {
-        const support::Weighing weighing = support::weigh_evidence(contest, label, own_name);
+      for (const std::string& label : estimators_of(set)) {
+        const support::Weighing weighing = support::weigh_evidence(set, label, own_name);
         Ranking ranking =
-            rank({.contest = &contest, .method = label}, weighing.estimates, weighing.log_evidence);
+            rank({.set = &set, .method = label}, weighing.estimates, weighing.log_evidence);
         if (ranking.entries.size() < 2) {
           problems.insert(fmt::format("{} ranks nothing: fewer than two runs have an estimate.",
                                       subject_of(ranking)));
@@ -262,11 +262,11 @@ class Selection final : public Diagnostic {
                                    [](const Entry& e) { return e.evidence->reliable; });
       });
       std::ranges::move(methods, std::back_inserter(rankings));
-      if (!odds_.empty() && odds_.size() != contest.runs.size()) {
+      if (!odds_.empty() && odds_.size() != set.runs.size()) {
         problems.insert(fmt::format(
             "No model probabilities: selection's `odds` has {} values for {} models. Give one for "
             "each, in the order of the sweep.",
-            odds_.size(), contest.runs.size()));
+            odds_.size(), set.runs.size()));
       }
     }
     warnings.insert(warnings.end(), problems.begin(), problems.end());
@@ -301,8 +301,7 @@ class Selection final : public Diagnostic {
   /// Whether the choice stands once the differences in fit are discounted for persistent errors.
   bool survives(const Ranking& ranking, const support::Weighing& weighing) const {
     const Entry& selected = ranking.entries[ranking.selected];
-    const Ranking again =
-        rank({.contest = ranking.contest}, weighing.estimates, weighing.discounted);
+    const Ranking again = rank({.set = ranking.set}, weighing.estimates, weighing.discounted);
     if (again.entries[again.selected].index != selected.index) return false;
     // A rival of the same size was parted from it by the evidence alone.
     return std::ranges::none_of(ranking.entries, [&](const Entry& other) {

@@ -85,6 +85,11 @@ double Dynamics::leapfrog(Point& point, std::size_t steps, double step_size) {
   return support::leapfrog(steps, step_size, kick, drift) ? kinetic : HUGE_VAL;
 }
 
+void Dynamics::rebound(double step_size) {
+  for (double& value : direction_) value = -value;
+  turn(step_size / 2);  // reversed, this undoes the step's first half
+}
+
 bool Dynamics::observe() {
   gradients_.values.insert(gradients_.values.end(), gradient_.begin(), gradient_.end());
   gradients_.columns = dimension();

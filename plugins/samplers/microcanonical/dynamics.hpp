@@ -26,6 +26,8 @@ class Dynamics {
   void redirect(double lengths, Rng& rng);
   /// Returns the change in kinetic energy, which is infinite if the point left the support.
   double leapfrog(Point& point, std::size_t steps, double step_size);
+  /// Turns straight back from a step that left the support, once its start is taken up again.
+  void rebound(double step_size);
   /// The steps since the last of these two calls are kept, or the point was put back.
   void accept() { accepted_ = offset_; }
   void reject() { offset_ = accepted_; }

@@ -68,6 +68,8 @@ class Langevin final : public Sampler {
  private:
   /// Returns the error in energy, which is infinite if the step was undone.
   double leap(Point& point, Rng& rng) {
+    travelled_ += step_size_ / dynamics_.length();
+    if (travelled_ > refresh_after) dynamics_.redirect(std::exchange(travelled_, 0), rng);
     before_ = point;
     const double kinetic = dynamics_.leapfrog(point, 1, step_size_);
     const double error = kinetic + dynamics_.log_density(before_) - dynamics_.log_density(point);
@@ -75,12 +77,14 @@ class Langevin final : public Sampler {
       std::swap(point, before_);
       dynamics_.reject();
       dynamics_.start_at(point);
-      dynamics_.redirect(rng);
+      if (std::isfinite(kinetic)) {
+        dynamics_.redirect(rng);
+      } else {
+        dynamics_.rebound(step_size_);
+      }
       return HUGE_VAL;
     }
     dynamics_.accept();
-    travelled_ += step_size_ / dynamics_.length();
-    if (travelled_ > refresh_after) dynamics_.redirect(std::exchange(travelled_, 0), rng);
     return error;
   }
 

@@ -145,12 +145,12 @@ std::optional<double> number_in(const std::string& text) {
 
 }  // namespace
 
-Contests contests(const Study& study, const std::vector<std::string>& within) {
+CandidateSets candidate_sets(const Study& study, const std::vector<std::string>& within) {
   Runs everything;
   for (const StoredRun& run : study.runs) everything.push_back(&run);
   const std::set<Setting> universal = shared_by(everything);
 
-  Contests found;
+  CandidateSets found;
   std::vector<std::string> alone;
   bool several_targets = false;
   bool several_ways = false;
@@ -175,19 +175,19 @@ Contests contests(const Study& study, const std::vector<std::string>& within) {
         const auto sets_apart = [&](const Setting& s) {
           return shared.contains(s) && !universal.contains(s);
         };
-        Contest contest{describe(*runs[0], sets_apart), runs[0]->replicate, runs, {}};
+        CandidateSet set{describe(*runs[0], sets_apart), runs[0]->replicate, runs, {}};
         for (const StoredRun* run : runs) {
           const auto name = describe(*run, [&](const Setting& s) { return !shared.contains(s); });
-          contest.names.push_back(name.empty() ? run->name : name);
+          set.names.push_back(name.empty() ? run->name : name);
         }
-        // Labels tie the replicates of one contest together, so two in a replicate must differ.
-        if (std::ranges::any_of(found.all, [&](const Contest& other) {
-              return other.replicate == contest.replicate && other.label == contest.label;
+        // Labels tie the replicates of one candidate set together, so two in a replicate must
+        // differ.
+        if (std::ranges::any_of(found.all, [&](const CandidateSet& other) {
+              return other.replicate == set.replicate && other.label == set.label;
             })) {
-          contest.label +=
-              fmt::format("{}with {}", contest.label.empty() ? "" : ", ", contest.names.front());
+          set.label += fmt::format("{}with {}", set.label.empty() ? "" : ", ", set.names.front());
         }
-        found.all.push_back(std::move(contest));
+        found.all.push_back(std::move(set));
       }
     }
   }
@@ -283,24 +283,23 @@ void shorten(std::vector<std::string>& lines, std::size_t most, const std::strin
   lines.push_back(fmt::format("{} more like these are left out: see {}.", rest, file));
 }
 
-SizeAxis size_axis(const Contest& contest) {
-  const std::set<Setting> shared = shared_by(contest.runs);
+SizeAxis size_axis(const CandidateSet& set) {
+  const std::set<Setting> shared = shared_by(set.runs);
   std::map<std::string, std::vector<double>> numbers;
-  for (const StoredRun* run : contest.runs) {
+  for (const StoredRun* run : set.runs) {
     for (const Setting& setting : run->swept) {
       const auto number = number_in(setting.second);
       if (number && !shared.contains(setting)) numbers[setting.first].push_back(*number);
     }
   }
-  std::erase_if(numbers,
-                [&](const auto& item) { return item.second.size() < contest.runs.size(); });
+  std::erase_if(numbers, [&](const auto& item) { return item.second.size() < set.runs.size(); });
 
   SizeAxis size;
-  size.line.resize(contest.runs.size());
+  size.line.resize(set.runs.size());
   if (numbers.empty()) {
-    const bool few = contest.runs.size() <= 16;
-    size.axis = few ? Axis{"", Axis::Type::category, contest.names} : Axis{"parameters"};
-    for (const StoredRun* run : contest.runs) {
+    const bool few = set.runs.size() <= 16;
+    size.axis = few ? Axis{"", Axis::Type::category, set.names} : Axis{"parameters"};
+    for (const StoredRun* run : set.runs) {
       size.x.push_back(few ? static_cast<double>(size.x.size()) : run->number("parameters"));
     }
     return size;
@@ -312,8 +311,8 @@ SizeAxis size_axis(const Contest& contest) {
   size.x = chosen.second;
   const auto [least, most] = std::ranges::minmax(size.x);
   if (least > 0 && most >= 100 * least) size.axis.type = Axis::Type::log;
-  for (std::size_t i = 0; i < contest.runs.size(); ++i) {
-    size.line[i] = describe(*contest.runs[i], [&](const Setting& s) {
+  for (std::size_t i = 0; i < set.runs.size(); ++i) {
+    size.line[i] = describe(*set.runs[i], [&](const Setting& s) {
       return s.first != chosen.first && !shared.contains(s);
     });
   }

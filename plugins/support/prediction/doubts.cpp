@@ -28,25 +28,24 @@ bool cannot_win(const StoredRun& run, double estimate, double best) {
          !(run.number("rhat_max") > settled_rhat);
 }
 
-Doubt unreliable_estimates(const Contest& contest, const Weighing& weighing, double best) {
+Doubt unreliable_estimates(const CandidateSet& set, const Weighing& weighing, double best) {
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < contest.runs.size(); ++i) {
+  for (std::size_t i = 0; i < set.runs.size(); ++i) {
     const StoredEvidence* estimate = weighing.estimates[i];
     if (estimate == nullptr) continue;
     const double value = weighing.log_evidence[i];
     const bool sound = std::isfinite(value) && (estimate->reliable || estimate->approximate);
-    if (!sound && !cannot_win(*contest.runs[i], value, best))
-      names.push_back(contest.runs[i]->name);
+    if (!sound && !cannot_win(*set.runs[i], value, best)) names.push_back(set.runs[i]->name);
   }
   if (names.empty()) return {};
   return {"an unreliable estimate could decide",
           "its estimate failed its own checks for " + listed(names, 3), "evidence.csv says why."};
 }
 
-void discount(const Contest& contest, std::size_t best, const std::string& diagnostic,
+void discount(const CandidateSet& set, std::size_t best, const std::string& diagnostic,
               Weighing& weighing) {
   std::vector<Errors> errors;
-  for (const StoredRun* run : contest.runs) {
+  for (const StoredRun* run : set.runs) {
     std::optional<Errors> stored = stored_errors(*run, diagnostic);
     if (!stored) {
       weighing.doubt = damaged_file(*run, diagnostic + "_errors");
@@ -55,10 +54,10 @@ void discount(const Contest& contest, std::size_t best, const std::string& diagn
     errors.push_back(std::move(*stored));
   }
   double most_lost = 0;
-  for (std::size_t i = 0; i < contest.runs.size(); ++i) {
+  for (std::size_t i = 0; i < set.runs.size(); ++i) {
     const double lead = weighing.log_evidence[best] - weighing.log_evidence[i];
-    const double gain = contest.runs[best]->number("mean_log_likelihood") -
-                        contest.runs[i]->number("mean_log_likelihood");
+    const double gain =
+        set.runs[best]->number("mean_log_likelihood") - set.runs[i]->number("mean_log_likelihood");
     if (i == best || !std::isfinite(lead + gain)) continue;
     const double factor = inflation(errors[best], errors[i], lead - strong);
     const double lost = gain * (1 - (1 / factor));
@@ -70,10 +69,10 @@ void discount(const Contest& contest, std::size_t best, const std::string& diagn
 
 }  // namespace
 
-Doubt missing_rivals(const Contest& contest) {
+Doubt missing_rivals(const CandidateSet& set) {
   std::vector<std::string> unfinished;
   std::vector<std::string> failed;
-  for (const StoredRun* run : contest.runs) {
+  for (const StoredRun* run : set.runs) {
     if (!run->done()) (run->status == "unfinished" ? unfinished : failed).push_back(run->name);
   }
   if (!failed.empty()) {
@@ -113,12 +112,12 @@ bool Weighing::probabilities_move() const {
       [](double a, double b) { return !(std::abs(a - b) > probability_tolerance); });
 }
 
-Weighing weigh_evidence(const Contest& contest, const std::string& estimator,
+Weighing weigh_evidence(const CandidateSet& set, const std::string& estimator,
                         const std::string& diagnostic) {
   Weighing weighing;
   std::size_t best = 0;
   double highest = -std::numeric_limits<double>::infinity();
-  for (const StoredRun* run : contest.runs) {
+  for (const StoredRun* run : set.runs) {
     const auto found = std::ranges::find(run->evidence, estimator, &StoredEvidence::label);
     const bool asked = run->done() && found != run->evidence.end();
     const double value = asked && std::isfinite(found->log_evidence)
@@ -132,9 +131,9 @@ Weighing weigh_evidence(const Contest& contest, const std::string& estimator,
     weighing.log_evidence.push_back(value);
   }
   weighing.discounted = weighing.log_evidence;
-  weighing.doubt = missing_rivals(contest);
-  if (!weighing.doubt) weighing.doubt = unreliable_estimates(contest, weighing, highest);
-  if (!weighing.doubt) discount(contest, best, diagnostic, weighing);
+  weighing.doubt = missing_rivals(set);
+  if (!weighing.doubt) weighing.doubt = unreliable_estimates(set, weighing, highest);
+  if (!weighing.doubt) discount(set, best, diagnostic, weighing);
   return weighing;
 }
 

@@ -11,25 +11,27 @@
 
 namespace bann::support {
 
-/// Different models of one training target, in one replicate, in the experiment's order.
-struct Contest {
+/// A candidate set (Burnham and Anderson 2002): different models of one training target, in one
+/// replicate, in the experiment's order.
+struct CandidateSet {
   std::string label;  ///< the settings that set it apart, but for the replicate; may be empty
   std::size_t replicate = 1;
   std::vector<const StoredRun*> runs;  ///< some may not be done
   std::vector<std::string> names;      ///< of each run: the settings in which it differs
 };
 
-struct Contests {
-  std::vector<Contest> all;           ///< those of two runs or more
+struct CandidateSets {
+  std::vector<CandidateSet> all;      ///< those of two runs or more
   std::vector<std::string> warnings;  ///< of runs that cannot be compared
   std::vector<std::string> notes;
 };
 
 /// Runs that differ in model, likelihood, prior, inputs or transforms compete. Runs that differ
-/// only in how they were computed are one model, so each way of computing has a contest of its own.
-/// `within` names more settings that rivals must share: "variant", a table ("prior") or a key
+/// only in how they were computed are one model, so each way of computing has a candidate set of
+/// its own. `within` names more settings that rivals must share: "variant", a table ("prior") or a
+/// key
 /// ("prior.variance").
-Contests contests(const Study& study, const std::vector<std::string>& within);
+CandidateSets candidate_sets(const Study& study, const std::vector<std::string>& within);
 
 /// Whether a run stored log_jacobian. One that did not has a hash that includes its scale, so its
 /// rivals are all on that scale.
@@ -52,13 +54,13 @@ std::string tally(const std::vector<std::string>& choices);
 /// Keeps the first `most` lines, and says where the rest are.
 void shorten(std::vector<std::string>& lines, std::size_t most, const std::string& file);
 
-/// Where a contest's runs stand on a figure: at the value of the one number that is swept if there
-/// is one, with a line for each setting of the rest; otherwise at their names.
+/// Where a candidate set's runs stand on a figure: at the value of the one number that is swept if
+/// there is one, with a line for each setting of the rest; otherwise at their names.
 struct SizeAxis {
   Axis axis;
   std::vector<double> x;
   std::vector<std::string> line;
 };
-SizeAxis size_axis(const Contest& contest);
+SizeAxis size_axis(const CandidateSet& set);
 
 }  // namespace bann::support

@@ -1,4 +1,4 @@
-// When a contest cannot be decided, and why. Whatever ranks or weighs models asks here first.
+// When a candidate set cannot be decided, and why. Whatever ranks or weighs models asks here first.
 #pragma once
 
 #include <span>
@@ -19,15 +19,15 @@ struct Doubt {
 };
 
 /// A rival that is unfinished or failed might have won.
-Doubt missing_rivals(const Contest& contest);
+Doubt missing_rivals(const CandidateSet& set);
 Doubt damaged_file(const StoredRun& run, const std::string& name);
 Doubt persistent_errors(double inflation);
 
 /// The most that a known fault may move a probability which is still given.
 inline constexpr double probability_tolerance = 0.05;
 
-/// A contest as one estimator sees it. Each list has an entry for each run: null or NaN for a run
-/// with no estimate.
+/// A candidate set as one estimator sees it. Each list has an entry for each run: null or NaN for a
+/// run with no estimate.
 struct Weighing {
   std::vector<const StoredEvidence*> estimates;
   std::vector<double> log_evidence;  ///< in the target's own units, where the runs know them
@@ -40,7 +40,7 @@ struct Weighing {
   bool probabilities_move() const;
 };
 /// `diagnostic` is the caller's name, as given to record_fit().
-Weighing weigh_evidence(const Contest& contest, const std::string& estimator,
+Weighing weigh_evidence(const CandidateSet& set, const std::string& estimator,
                         const std::string& diagnostic);
 
 /// In proportion to the exponentials; zero for NaN.
