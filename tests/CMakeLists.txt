@@ -65,3 +65,8 @@ bann_add_plugin(faulty core/plugins/faulty.cpp)
 set_target_properties(faulty PROPERTIES
   EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/faulty)
 add_dependencies(core.study_test faulty)
+
+# fuzz/run builds the fuzzer. This only gives clang-tidy its flags.
+add_library(fuzzer_flags OBJECT EXCLUDE_FROM_ALL fuzz/data_fuzzer.cpp)
+target_link_libraries(fuzzer_flags PRIVATE bann::bann)
+target_include_directories(fuzzer_flags PRIVATE ${PROJECT_SOURCE_DIR}/apps/engine)
