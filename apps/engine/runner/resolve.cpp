@@ -145,7 +145,7 @@ void resolve_chains(Value& settings, const Sampler& sampler) {
     chains["max_draws"].fail(
         "'max_draws' is the cap for 'target_ess'; set that too, or use 'draws'");
   }
-  settings.set("chains", chains);
+  settings.set("chains", Options(chains, chain_keys(), "[chains]").table());  // for the order
 }
 
 void resolve_annealing(const Registry& registry, Value& settings, const Sampler& sampler) {

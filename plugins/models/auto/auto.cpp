@@ -88,6 +88,13 @@ Value merged(Value given, const Value& choice) {
 
 Value method(const char* name) { return Value::table().set("method", name); }
 
+/// A bad value is refused where the table is read.
+std::size_t positive(const Value& given, std::size_t otherwise) {
+  return given.is(Value::Type::integer) && given.integer() > 0 ? given.integer() : otherwise;
+}
+
+constexpr double shortest_chain = 2500;  ///< gradients, in which its step and scales can settle
+
 /// How much work a table of some size gets, in gradients.
 struct Effort {
   std::size_t budget = 0;
@@ -100,14 +107,12 @@ struct Effort {
     constexpr double usual_rows = 1250;
     constexpr double usual_chain = 24'000;
     constexpr double shortening = 0.65;  // so a chain's time grows as about the rows' cube root
-    constexpr double shortest_chain = 2500;
     constexpr std::size_t most_training = 128;
     const double usual = std::clamp(usual_chain * std::pow(usual_rows / rows, shortening),
                                     shortest_chain, usual_chain);
-    const bool set = chains["budget"].is(Value::Type::integer) && chains["budget"].integer() > 0;
     chain = static_cast<std::size_t>(rounded(usual));
-    budget = set ? chains["budget"].integer() : usual_chains * chain;
-    chain = std::clamp<std::size_t>(budget / first_chains, 1, chain);
+    budget = positive(chains["budget"], usual_chains * chain);
+    chain = std::clamp<std::size_t>(budget / positive(chains["count"], first_chains), 1, chain);
     training = std::min(most_training, chain / 10);
   }
 };
@@ -166,12 +171,14 @@ Value chosen_chains(const Value& given, const Effort& effort) {
   constexpr std::size_t most_chains = 256;  // whose draws still fit in memory
   Value choice =
       Value::table().set("count", first_chains).set("warmup", warmup).set("draws", draws);
-  if (given.has("target_ess") || (given.has("count") && !given.has("target_error")))
-    return merged(given, choice);
-  choice.set("target_error", target_error).set("budget", effort.budget);
+  if (given.has("target_ess")) return merged(given, choice);
   if (!given.has("count")) {
     choice.set("max_count", std::clamp(effort.budget / effort.chain, first_chains, most_chains));
+  } else if (!given.has("target_error")) {
+    if (!given.has("budget")) return merged(given, choice);
+    choice.set("max_count", given["count"]);
   }
+  choice.set("target_error", target_error).set("budget", effort.budget);
   return merged(given, choice);
 }
 
@@ -184,6 +191,11 @@ Value deep_ensemble(const Value& given, const Dataset& data) {
   const Value model = chosen_model(data, worth, details);
   const std::size_t layers = model["hidden"].items().size();
   const Effort effort(rows, given["chains"]);
+  if (effort.chain < shortest_chain) {
+    details += fmt::format(
+        " The budget leaves a chain {} gradients, too few to settle, which mc_error cannot show.",
+        effort.chain);
+  }
   const auto nodes = static_cast<std::size_t>(model["hidden"].items().front().integer());
   const auto weights = static_cast<double>(nodes * (data.train.inputs() + ((layers - 1) * nodes)));
   // Batches are a little larger than asked for, so training can take up to twice its passes.

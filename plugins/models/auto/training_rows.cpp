@@ -49,15 +49,19 @@ double distinct_share(const Rows& rows) {
   std::vector<std::size_t> order(rows.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, before);
-  double distinct = 0;
+  std::vector<double> counts;  // of each distinct row
   for (auto first = order.begin(); first != order.end();) {
     const auto end = std::upper_bound(first, order.end(), *first, before);
     const bool copies = std::all_of(
         first, end, [&](std::size_t i) { return rows.target()[i] == rows.target()[*first]; });
-    distinct += copies ? 1 : static_cast<double>(end - first);
+    const auto size = static_cast<std::size_t>(end - first);
+    counts.insert(counts.end(), copies ? 1 : size, copies ? static_cast<double>(size) : 1);
     first = end;
   }
-  return distinct / static_cast<double>(rows.size());
+  // One row that stands very often, as a dry day does, is no reason to discount the others.
+  const double most = 2 * support::quantile(counts, 0.5);
+  for (double& count : counts) count = std::min(count, most);
+  return 1 / support::mean(counts);
 }
 
 std::vector<SkewedInput> skewed_inputs(const Rows& rows) {

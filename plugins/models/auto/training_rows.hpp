@@ -11,7 +11,7 @@ namespace bann::automatic {
 /// The step to which the training targets are rounded, in their own units; 0 if they are not.
 double rounding_step(const Dataset& data);
 
-/// The share of the rows that is left if exact copies count once. Rows with the same inputs whose
+/// One over how often a row usually stands, exactly copied. Rows with the same inputs whose
 /// targets differ are no copies, but separate measurements.
 double distinct_share(const Rows& rows);
 

@@ -75,6 +75,8 @@ BOOST_FIXTURE_TEST_CASE(what_a_file_sets_is_kept, Files) {
   BOOST_TEST(set["sampler"]["steps"].integer() == 7);
   BOOST_TEST(set["chains"]["count"].integer() == 3);
   BOOST_TEST(!set["chains"].has("target_error"));
+  BOOST_TEST(
+      !settings_of(data + "chains = { count = 4, budget = 90000 }")["chains"].has("target_ess"));
   BOOST_CHECK_THROW(settings_of(data + "likelihood.weight = 0"), InputError);
 }
 
@@ -83,7 +85,8 @@ BOOST_FIXTURE_TEST_CASE(the_stored_experiment_repeats_every_choice, Files) {
     const double log = rng.normal();
     return fmt::format("{},{},{}", std::exp(log), rng.normal(), log + (0.3 * rng.normal()));
   });
-  for (const char* more : {"", "replicates = 3", "sweep.model = ['auto', 'linear']"}) {
+  for (const char* more : {"", "chains = { count = 4, budget = 90000 }", "replicates = 3",
+                           "sweep.model = ['auto', 'linear']"}) {
     const Experiment first = experiment_of(data + more);
     const Experiment again = experiment_of(first.as_run().document());
     BOOST_TEST_REQUIRE(first.runs().size() == again.runs().size());
@@ -114,6 +117,14 @@ BOOST_FIXTURE_TEST_CASE(rounding_sets_a_floor_and_copies_count_once, Files) {
   BOOST_TEST(likelihood["floor"].real() == 0.29);
   // Nearly every row of the hundred has a copy among the 320 that train.
   BOOST_TEST(likelihood["weight"].real() == 0.31, boost::test_tools::tolerance(0.25));
+}
+
+BOOST_FIXTURE_TEST_CASE(one_row_that_stands_often_does_not_discount_the_rest, Files) {
+  const Value likelihood = settings_of(table("x,y", 500, [&](int i) {
+    const double x = rng.normal();
+    return i % 5 == 0 ? fmt::format("{},{}", x, x + rng.normal()) : "0,0";
+  }))["likelihood"];
+  BOOST_TEST(likelihood["weight"].real() > 0.95);
 }
 
 // For a slope on an input with autocorrelation a and errors with b, the design effect is
