@@ -198,7 +198,8 @@ void Chain::keep() {
   for (const Group& group : target_.layout().constrained) constrained += group.size();
   const std::span<double> rest(out, row_.end());
   sampler().statistics(rest.first(rest.size() - constrained));
-  target_.model().constrain(target_.model_parameters(point.position), rest.last(constrained));
+  target_.model().constrain(target_.model_parameters(point.position), rest.last(constrained),
+                            draw_rng_);
   acceptance_ = 0;
   diverged_ = false;
   ++draws_;

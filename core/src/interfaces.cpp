@@ -106,7 +106,7 @@ double Model::log_density(std::span<const double> /*parameters*/, std::span<doub
   missing("Model::log_density");
 }
 
-void Model::constrain(std::span<const double> /*parameters*/, std::span<double> out) {
+void Model::constrain(std::span<const double> /*parameters*/, std::span<double> out, Rng& /*rng*/) {
   if (!out.empty()) missing("Model::constrain");
 }
 

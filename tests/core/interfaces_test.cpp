@@ -74,7 +74,7 @@ class GammaKernel : public Model {
     if (!gradient.empty()) gradient[0] = 3 - std::exp(parameters[0]);
     return (3 * parameters[0]) - std::exp(parameters[0]);
   }
-  void constrain(Span parameters, std::span<double> out) override {
+  void constrain(Span parameters, std::span<double> out, Rng& /*rng*/) override {
     for (std::size_t k = 0; k < out.size(); ++k) out[k] = std::exp((k + 1) * parameters[0]);
   }
 

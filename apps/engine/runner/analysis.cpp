@@ -41,11 +41,13 @@ Part estimate(const Job& job, const Run& run, const Value& entry, std::string ke
   if (approximate && found.note.find("approximat") == std::string::npos) {
     found.note = "an approximation: " + (found.note.empty() ? why_approximate : found.note);
   }
-  if (!target.layout().normalised) {
-    found.note +=
-        (found.note.empty() ? "" : "; ") + std::string(
-                                               "the log of the density's integral, which is the "
-                                               "evidence only if the model keeps every constant");
+  if (const Layout& layout = target.layout(); !layout.normalised) {
+    found.note += found.note.empty() ? "" : "; ";
+    found.note += "the log of the density's integral, which is ";
+    found.note += layout.missing_constants.empty()
+                      ? "the evidence only if the model keeps every constant"
+                      : "not the evidence: " + layout.missing_constants;
+    found.reliable = found.reliable && layout.missing_constants.empty();
   }
   const bool finite = std::isfinite(found.log_evidence) && std::isfinite(found.std_error);
   found.findings.source = label;

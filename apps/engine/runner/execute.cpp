@@ -101,9 +101,10 @@ void start(const Job& job, RunRecord& record, Target& target) {
                  .recipe = data.recipe};
   if (!record.start.findings.source.empty()) return;
   const std::vector<double> scored = scored_observations(target);
-  record.training_hash = target.layout().has_outputs
-                             ? hash_text(bytes_of(std::span(scored)))
-                             : hash_text(target.settings()["model"].toml() + job.run.data_hash);
+  record.training_hash = target.layout().has_outputs ? hash_text(bytes_of(std::span(scored)))
+                                                     : target.layout().data_hash;
+  if (record.training_hash.empty())
+    record.training_hash = hash_text(target.settings()["model"].toml() + job.run.data_hash);
   Target sampled = target;
   const auto sampler = target.registry().create<Sampler>(job.run.settings["sampler"], sampled);
   record.format = DrawFormat::of(target, *sampler);

@@ -105,6 +105,7 @@ Experiment::Experiment(const Value& document, std::string name,
     resolve_parts(*registry_, run, *data(run), rivals);
     Target composed = target(run);
     run.data_hash = cache_->hash;
+    run.source_hash = composed.layout().source_hash;
     resolve_methods(run, composed);
     if (run.memory_bytes > memory) {
       run.settings["chains"].fail(
@@ -140,7 +141,12 @@ std::shared_ptr<const Dataset> Experiment::data(const PlannedRun& run) const {
 }
 
 Target Experiment::target(const PlannedRun& run) const {
-  return {*registry_, run.settings, data(run)};
+  Target composed(*registry_, run.settings, data(run));
+  if (!run.source_hash.empty() && run.source_hash != composed.layout().source_hash) {
+    throw std::runtime_error(
+        "the model's files changed while the study ran; run the command again");
+  }
+  return composed;
 }
 
 Run Experiment::sample(const PlannedRun& run) const {

@@ -97,6 +97,7 @@ void fingerprint(const Registry& registry, PlannedRun& run) {
   for (const char* key : {"replicates", "data", "evidence", "diagnostics"}) sampling.erase(key);
   if (!sampling["chains"].has("target_ess")) sampling.entry("chains").erase("draws");
   sampling.set("data", run.data_hash).set("replicate", run.replicate);
+  if (!run.source_hash.empty()) sampling.set("source", run.source_hash);
   run.fingerprint = hash_of(registry, sampling);
   run.key = hash_of(registry, Value::list({run.fingerprint, run.settings["chains"],
                                            run.settings["evidence"], run.settings["diagnostics"]}));

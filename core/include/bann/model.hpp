@@ -13,6 +13,7 @@
 namespace bann {
 
 class Likelihood;
+class Rng;
 
 /// What a group of parameters does, so that priors and diagnostics need not know the model.
 enum class Role : std::uint8_t {
@@ -63,6 +64,11 @@ struct Layout {
   bool fuses = false;              ///< log_likelihood()
   bool normalised = true;          ///< false if a bare density need not integrate to 1
   std::vector<Group> constrained;  ///< what constrain() gives, to be stored with each draw
+
+  /// Why a bare density's integral is not the evidence, if that is known: no estimate is reliable.
+  std::string missing_constants;
+  std::string data_hash;    ///< bare densities that share one describe the same observations
+  std::string source_hash;  ///< of any files that it read: a change outdates its runs
 
   std::vector<double> known_mean;  ///< of each parameter, for a test target
   std::vector<double> known_variance;
@@ -126,7 +132,8 @@ class Model : public Component {
   virtual double log_density(std::span<const double> parameters, std::span<double> gradient);
 
   /// The values that Layout::constrained names, such as parameters on their own bounded scales.
-  virtual void constrain(std::span<const double> parameters, std::span<double> out);
+  /// `rng` is for those that are simulated, and does not affect the chain.
+  virtual void constrain(std::span<const double> parameters, std::span<double> out, Rng& rng);
 
  private:
   std::vector<double> scratch_;

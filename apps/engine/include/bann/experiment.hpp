@@ -30,6 +30,7 @@ struct PlannedRun {
   std::size_t train_rows = 0;
   bool extensible = true;  ///< see Sampler::extensible
   std::string data_hash;
+  std::string source_hash;  ///< see Layout::source_hash
   std::string fingerprint;  ///< of all that its draws depend on, but their number
   std::string key;          ///< of all that its results depend on
   double memory_bytes = 0;
