@@ -25,7 +25,12 @@ constexpr std::array<const char*, kind_count> kind_names{"model",       "likelih
                                                          "initialiser", "sampler",    "annealing",
                                                          "evidence",    "diagnostic", "data"};
 
+Host host;
+
 const PluginRecord& open_plugin(const std::string& path) {
+  if (path.ends_with(".py")) {
+    throw std::runtime_error("it needs the bann that pip installs; see docs/python.md");
+  }
   // Never unloaded: the methods' code must outlive every object that they made.
   static auto& libraries = *new std::deque<boost::dll::shared_library>;
   const auto& library = libraries.emplace_back(path, boost::dll::load_mode::rtld_now);
@@ -134,6 +139,8 @@ std::string installation_prefix() {
   return prefix;
 }
 
+void set_host(Host given) { host = std::move(given); }
+
 Registry Registry::installed() {
   Registry registry;
   const std::string defaults = installation_prefix() + "/share/bann/defaults.toml";
@@ -146,6 +153,7 @@ Registry Registry::installed() {
   for (std::string folder; std::getline(folders, folder, ':');) {
     if (!folder.empty()) registry.load(folder);
   }
+  if (host.declare) host.declare(registry);
   return registry;
 }
 
@@ -172,7 +180,11 @@ void Registry::load_library(const std::string& path) {
     if (std::ranges::count(libraries_, library) > 0) return;
     libraries_.push_back(library);
     Registry declared;
-    open_plugin(library).declare(declared);
+    if (host.load && library.ends_with(host.extension)) {
+      host.load(library, declared);
+    } else {
+      open_plugin(library).declare(declared);
+    }
     for (Method& method : declared.methods_) {
       method.library = library;
       insert(std::move(method));

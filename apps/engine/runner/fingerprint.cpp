@@ -52,7 +52,9 @@ void describe(const Registry& registry, const Value& value, std::string& out) {
   const bool file = text.starts_with('/') && fs::is_regular_file(text, ignored);
   out += file ? hash_text(read_file(text)) : value.toml();
   for (const Method& method : registry.methods()) {
-    if (method.name == text && !method.library.empty()) out += file_hash(method.library);
+    if (method.name != text) continue;
+    const bool by_library = method.revision.empty() && !method.library.empty();
+    out += by_library ? file_hash(method.library) : method.revision;
   }
   if (text == "auto") describe(registry, registry.defaults()["auto"]["sampler"], out);
 }

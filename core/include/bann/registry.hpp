@@ -31,6 +31,10 @@ struct Method {
   /// A sampler, initialiser or estimator is refused, and a diagnostic skipped, for a target that
   /// lacks one of these.
   std::vector<Need> needs;
+  /// Changes whenever its code or data do, for a method that no library's bytes stand for. Stored
+  /// runs of another revision start afresh.
+  std::string revision;
+  bool survives_fork = true;  ///< if not, studies run on threads and not in worker processes
 
   // Set by the registry.
   Kind kind = Kind::model;
@@ -46,6 +50,17 @@ struct Created {
   std::unique_ptr<Interface> instance;
   Value settings;  ///< `method` (never "auto") and every option
 };
+
+class Registry;
+
+/// How a program that embeds bann offers methods written in its own language.
+struct Host {
+  std::function<void(Registry&)> declare;  ///< those that every Registry::installed() has
+  std::string extension;                   ///< of the files that `load` takes for plugins
+  std::function<void(const std::string& path, Registry&)> load;
+};
+/// Call it before any registry is made.
+void set_host(Host host);
 
 /// The methods that plugins have declared, and the installed defaults.
 class Registry {

@@ -7,6 +7,7 @@
 
 #include "bann/error.hpp"
 #include "bann/recipe.hpp"
+#include "bann/support/statistics.hpp"
 
 namespace bann {
 namespace {
@@ -253,6 +254,7 @@ Prediction Predictive::summarise(std::span<double> outputs, std::span<double> va
   if (!std::isnan(target)) {
     prediction.probability = (((1 - share_above(values, target)) * count) + 0.5) / (count + 1);
   }
+  prediction.deviation = unknown;
   if (!has_mean()) return prediction;
 
   // A river that is nearly always dry still has a mean, so the floor comes after that is judged.
@@ -273,6 +275,7 @@ Prediction Predictive::summarise(std::span<double> outputs, std::span<double> va
     score += error * ((error > 0 ? count : 0) - static_cast<double>(i) - 0.5);
   }
   if (!withheld) prediction.mean = sum / count;
+  if (!withheld && questions.deviation) prediction.deviation = std::sqrt(support::variance(values));
   prediction.crps = 2 * score / (count * count);
   return prediction;
 }

@@ -13,6 +13,7 @@ namespace bann {
 struct Questions {
   std::vector<double> probabilities;  ///< of the quantiles wanted, beside the usual three
   std::vector<double> thresholds;     ///< in the target's own units
+  bool deviation = false;             ///< whether Prediction::deviation is wanted
 };
 
 /// One row's distribution. The limits hold 95%.
@@ -31,6 +32,7 @@ struct Prediction {
 
   std::vector<double> quantiles;
   std::vector<double> exceedances;  ///< the probability of passing each threshold
+  double deviation = 0;             ///< the standard deviation, if asked for; NaN with no mean
 
   double outside_share = 0;  ///< of the samples that lie beyond the training rows
   /// Enough samples to carry a limit with them.
