@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "bann/findings.hpp"
@@ -17,6 +18,8 @@ struct Start {
   Findings findings;
   /// A position in each mode that may matter, the heaviest first, for Sampler::know_modes.
   std::vector<std::vector<double>> modes;
+  /// The share of the posterior that may lie in modes which a search for them did not find.
+  std::optional<double> unseen_mass;
 };
 
 /// Constructed like a Sampler.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -50,11 +51,13 @@ struct Run {
   /// since the draw before); diverging (1 if any step did); then the sampler's own.
   Draws statistics;
   std::vector<ChainRecord> chains;
-  std::vector<double> fit;     ///< see Start::fit
-  bool changes_model = false;  ///< see Sampler::changes_model
-  bool adjusted = true;        ///< see Sampler::adjusted
-  bool own_starts = false;     ///< each chain found its own: see Initialiser::start_of
-  Draws constrained;           ///< see Layout::constrained
+  std::vector<double> fit;                 ///< see Start::fit
+  bool changes_model = false;              ///< see Sampler::changes_model
+  bool adjusted = true;                    ///< see Sampler::adjusted
+  bool own_starts = false;                 ///< each chain found its own: see Initialiser::start_of
+  Draws constrained;                       ///< see Layout::constrained
+  std::vector<std::vector<double>> modes;  ///< see Start::modes
+  std::optional<double> unseen_mass;       ///< see Start::unseen_mass
 
   /// A draw, with its densities under `under`: `target` or a copy. Makes no pass over the data.
   Point point(std::size_t row, const Target& under) const;

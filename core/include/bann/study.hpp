@@ -20,6 +20,7 @@ struct StoredEvidence {
   bool approximate = false;
   std::string note;
   double cpu_seconds = 0;
+  bool lower_bound = false;  ///< see Estimate::lower_bound
 };
 
 /// What is kept of a run beside its draws.
