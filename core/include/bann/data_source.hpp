@@ -21,6 +21,7 @@ struct DataColumn {
   /// A column of text: its first few different words, and each row's from 1, or 0 for none of them.
   std::vector<std::string> labels;
   std::vector<std::uint8_t> label_numbers;
+  std::string unit;  ///< where the source states one apart from the name
 };
 
 /// What a source read or made. The core does the rest: joins, lags, transforms, split and scaling.

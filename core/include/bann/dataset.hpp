@@ -11,6 +11,8 @@
 
 namespace bann {
 
+class Hindcaster;
+
 enum class Split : std::uint8_t { train, validation, test };
 const char* name_of(Split split);
 
@@ -52,6 +54,8 @@ struct Dataset {
   std::vector<std::string> warnings;  ///< what the user should look at
   Value files;                        ///< a table: path → hash of the bytes
   Value recipe;  ///< how inputs and target are made from a table; stored, to predict new rows
+  /// Of a series: see bann/hindcast.hpp. Null for a table, and for a stored run.
+  std::shared_ptr<const Hindcaster> hindcaster;
 
   std::vector<std::size_t> indices(Split which) const;  ///< into `all`
   std::string date(std::size_t row) const;              ///< with its zone; empty without dates

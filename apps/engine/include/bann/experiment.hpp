@@ -119,8 +119,11 @@ struct OpenedRun {
   std::shared_ptr<const Registry> registry;
   Run run;                            ///< its dataset has names, scales and recipe, and no rows
   std::vector<std::string> warnings;  ///< what was found wrong with it
+  std::vector<std::string> notes;     ///< which run of a study it is
+  std::vector<Findings> findings;     ///< see StoredRun
 };
-/// An unfinished run opens, with a warning, once every chain has draws.
+/// Of a study with several runs, it opens the one that was selected. An unfinished run opens, with
+/// a warning, once every chain has draws.
 OpenedRun open_run(const std::string& directory);
 /// Writes a run's stored draws as CSV. It needs no plugin, and the run need not be finished.
 void export_draws(const std::string& directory, std::FILE* out);
