@@ -13,6 +13,12 @@ void append(std::vector<double>& to, std::span<const double> values) {
   to.insert(to.end(), values.begin(), values.end());
 }
 
+/// `start` is in the model's own parameters, as initialisers give it.
+Point first_point(Target& sampled, std::vector<double> start) {
+  if (start.size() == sampled.dimension()) sampled.rescale(start, -1);
+  return sampled.point_at(start);
+}
+
 std::vector<double> own_start(RunSettings run, Target target, std::size_t chain) {
   Rng rng = stream_of(run, chain, "start");
   auto position =
@@ -80,14 +86,17 @@ Chain::Chain(RunSettings run, const Target& target, std::size_t index,
              const std::vector<std::vector<double>>& starts,
              const std::vector<std::vector<double>>& modes)
     : plan_(ChainPlan::of(run.settings)),
-      driver_(run.settings["sampler"], target),
-      point_(target_.point_at(starts.empty() ? own_start(run, target_, index)
-                                             : starts[index % starts.size()])),
+      given_(target),
+      driver_(run.settings["sampler"], target.reparameterised()),
+      point_(first_point(
+          target_, starts.empty() ? own_start(run, given_, index) : starts[index % starts.size()])),
       rng_(stream_of(run, index, "sample")),
       draw_rng_(stream_of(run, index, "variances")),
       trace_rng_(stream_of(run, index, "trace")),
       trace_{{"iteration", "temperature", "log_likelihood", "log_prior"}, 1},
       row_(columns().size()) {
+  given_.set_integrated(false);
+  given_.set_beta(1);
   if (!std::isfinite(point_.log_density)) {
     throw std::runtime_error("the density is zero or not finite where chain " +
                              std::to_string(index + 1) +
@@ -95,11 +104,16 @@ Chain::Chain(RunSettings run, const Target& target, std::size_t index,
   }
   for (auto& name : target_.variance_names()) trace_.names.push_back(std::move(name));
   for (const Group& group : target_.layout().groups) trace_.names.push_back("rms:" + group.name);
+  trace_.names.emplace_back("evaluations");
   if (run.settings["annealing"].is(Value::Type::table)) {
     annealing_ = target_.registry().create<Annealing>(run.settings["annealing"], {plan_.warmup});
     cool(annealing_->temperature(0));
   }
-  driver_.sampler().know_modes(modes);
+  auto rescaled = modes;
+  for (auto& mode : rescaled) {
+    if (mode.size() == target_.dimension()) target_.rescale(mode, -1);
+  }
+  driver_.sampler().know_modes(rescaled);
   driver_.start(point_, plan_.warmup, rng_);
 }
 
@@ -150,10 +164,8 @@ const Point& Chain::reported(Rng& rng) {
   reported_ = point_;
   reported_.misfit_gradient.clear();
   if (target_.integrated()) target_.draw_variances(reported_, rng);
-  Target given = target_;
-  given.set_integrated(false);
-  given.set_beta(1);
-  given.refresh(reported_);
+  target_.rescale(reported_.position, 1);
+  given_.refresh(reported_);
   return reported_;
 }
 
@@ -178,6 +190,7 @@ void Chain::trace() {
     }
     trace_.values.push_back(std::sqrt(squares / static_cast<double>(group.size())));
   }
+  trace_.values.push_back(static_cast<double>(counts().evaluations) + counts().fraction);
   ++trace_.count;
 }
 
@@ -198,8 +211,8 @@ void Chain::keep() {
   for (const Group& group : target_.layout().constrained) constrained += group.size();
   const std::span<double> rest(out, row_.end());
   sampler().statistics(rest.first(rest.size() - constrained));
-  target_.model().constrain(target_.model_parameters(point.position), rest.last(constrained),
-                            draw_rng_);
+  given_.model().constrain(given_.model_parameters(point.position), rest.last(constrained),
+                           draw_rng_);
   acceptance_ = 0;
   diverged_ = false;
   ++draws_;

@@ -169,7 +169,7 @@ class ModeSearch : public Initialiser {
     // Climbs of the posterior itself do the work of most least-squares fits.
     while (pilots.size() < (CollapsedNetwork::suits(target_) ? quarter : starts_)) {
       // Heat can melt a fit that is hard to find again, so one pilot in four is spared it.
-      pilots.push_back(launch(pilots.size() % 4 != 0, rng));
+      pilots.push_back(launch(target_.may_anneal() && pilots.size() % 4 != 0, rng));
       weigh(pilots.back(), first_length, rng);
       const auto is_free = [&](const Pilot& pilot) { return has_nodes_to_spare(pilot.point, rng); };
       if (pilots.size() == witnesses && std::ranges::all_of(pilots, is_free)) return pilots;

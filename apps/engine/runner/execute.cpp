@@ -141,7 +141,9 @@ void finish(const Job& job, RunRecord& record) {
 
   run.own_starts = record.starts.empty();
   Target sampled = run.target;
-  run.adjusted = sampled.registry().create<Sampler>(run.settings["sampler"], sampled)->adjusted();
+  const auto sampler = sampled.registry().create<Sampler>(run.settings["sampler"], sampled);
+  run.adjusted = sampler->adjusted();
+  run.markov_chain = sampler->markov_chain();
 
   // Each effort follows from the draws of the last, so a resumed run stops where it would have.
   Effort effort{std::max(plan.count, record.chains.size()),

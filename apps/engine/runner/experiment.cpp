@@ -175,6 +175,7 @@ Run Experiment::sample(const PlannedRun& run) const {
     result.chains.push_back(chain.record());
     result.changes_model = chain.sampler().changes_model();
     result.adjusted = chain.sampler().adjusted();
+    result.markov_chain = chain.sampler().markov_chain();
   }
   return result;
 }

@@ -45,7 +45,8 @@ std::vector<Option> chain_keys() {
           Option::integer("max_draws", {}, "").at_least(1),
           Option::real("target_error", {}, "").above(0).below(1),
           Option::integer("max_count", {}, "").at_least(1).at_most(most_chains),
-          Option::integer("budget", {}, "").at_least(1)};
+          Option::integer("budget", {}, "").at_least(1),
+          Option::any("temperature", {}, "")};  // which the target checks
 }
 
 /// Adds to settings[key] what the layer has and it lacks. One method's options are not another's.
@@ -150,8 +151,9 @@ void resolve_chains(Value& settings, const Sampler& sampler) {
 
 void resolve_annealing(const Registry& registry, Value& settings, const Sampler& sampler) {
   const Value given = settings["annealing"];
-  settings.set("annealing", false);
-  if (given.empty() || given.toml() == "false") return;
+  // With "auto" the chains have no schedule, but a method may heat the target to find its start.
+  if (given.empty()) settings.set("annealing", "auto");
+  if (given.empty() || given.toml() == "false" || given.toml() == R"("auto")") return;
   if (!sampler.extensible()) {
     given.fail(settings["sampler"]["method"].text() +
                " sets its own temperatures; remove [annealing], or set annealing = false");
@@ -175,6 +177,9 @@ void resolve_evidence(Value& settings, Target& target, const Sampler& sampler) {
   for (const Value& entry : entries_of(settings["evidence"])) {
     if (!target.prior().proper()) {
       entry.fail("an improper prior gives no evidence; choose another, or set evidence = []");
+    }
+    if (target.temperature() != 1) {
+      entry.fail("evidence needs chains.temperature = 1; remove that key, or set evidence = []");
     }
     if (target.weight() != 1) {
       entry.fail("evidence needs likelihood.weight = 1; remove the weight, or set evidence = []");
@@ -288,7 +293,7 @@ void resolve_methods(PlannedRun& run, Target& target) {
   for (const char* key : {"model", "likelihood", "prior"})
     settings.set(key, target.settings()[key]);
 
-  Target sampled = target;
+  Target sampled = target.reparameterised();
   const auto sampler = registry.resolve<Sampler>(settings["sampler"], sampled);
   settings.set("sampler", sampler.settings);
   std::set<std::string> names;

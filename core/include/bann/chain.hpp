@@ -87,6 +87,7 @@ class Chain {
   void keep();
 
   ChainPlan plan_;
+  Target given_;  ///< in the model's own parameters, as draws are stored
   Driver driver_;
   Target& target_ = driver_.target();
   std::unique_ptr<Annealing> annealing_;

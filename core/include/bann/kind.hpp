@@ -31,7 +31,9 @@ enum class Need : std::uint8_t {
   curvature,         ///< Layout::has_curvature
   independent_rows,  ///< a model that is not Layout::sequential
   no_bounds,         ///< on the model's parameters
-  minibatches        ///< Target::estimate_gradient
+  minibatches,       ///< Target::estimate_gradient
+  fitted,            ///< draws that have seen the data: `chains.temperature` is not "prior"
+  untempered         ///< the posterior itself: `chains.temperature` is 1
 };
 
 /// What every method derives from. An instance is used by one thread, so it may keep scratch space.

@@ -44,6 +44,17 @@ class Prior : public Component {
   /// Draws its own parameters, and those of the model that are in no group.
   virtual void draw(std::span<double> model, std::span<double> own, Rng& rng);
 
+  /// True if samplers should move each of the model's parameters in units of a scale that depends
+  /// on the prior's own parameters, as non-centring does. The density above, and the draws that are
+  /// stored, are still those of the parameters themselves, so any scales give the same posterior.
+  virtual bool reparameterises() const { return false; }
+  /// The log of each scale. `out` comes as zeros, which the members of normal groups must keep.
+  virtual void log_scales(std::span<const double> /*own*/, std::span<double> /*out*/) {}
+  /// Adds the gradient of Σ weightsᵢ · log scaleᵢ.
+  virtual void backpropagate_scales(std::span<const double> /*own*/,
+                                    std::span<const double> /*weights*/,
+                                    std::span<double> /*own_gradient*/) {}
+
   /// False if it cannot be normalised: it then has no draws, and the model no evidence.
   virtual bool proper() const { return true; }
 };

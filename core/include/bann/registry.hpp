@@ -28,6 +28,9 @@ struct Method {
   /// "chains = { warmup = 1000, draws = 1000, thin = 1 }".
   std::string defaults;
   std::string approximate;  ///< why its answers are not exact, if they are not
+  /// For a sampler whose draws have a bias, the real option that sets its steps: the bias must
+  /// vanish as that goes to 0, which `bann plugin check` tests.
+  std::string step_option;
   /// A sampler, initialiser or estimator is refused, and a diagnostic skipped, for a target that
   /// lacks one of these.
   std::vector<Need> needs;

@@ -31,7 +31,8 @@ struct Draws {
 
 struct ChainRecord {
   /// At most 512 evenly spaced iterations, warm-up included: iteration, temperature,
-  /// log_likelihood and log_prior (as in Run::statistics), each variance, and "rms:" + each group.
+  /// log_likelihood and log_prior (as in Run::statistics), each variance, "rms:" + each group,
+  /// and the evaluations that the chain has made.
   Draws trace;
   std::size_t warmup = 0;  ///< iterations
   std::vector<Result> results;
@@ -58,6 +59,7 @@ struct Run {
   Draws constrained;                       ///< see Layout::constrained
   std::vector<std::vector<double>> modes;  ///< see Start::modes
   std::optional<double> unseen_mass;       ///< see Start::unseen_mass
+  bool markov_chain = true;                ///< see Sampler::markov_chain
 
   /// A draw, with its densities under `under`: `target` or a copy. Makes no pass over the data.
   Point point(std::size_t row, const Target& under) const;

@@ -77,6 +77,9 @@ class Sampler : public Component {
   /// False if no Metropolis test corrects its steps, so that the draws have a bias that shrinks
   /// with the step size. Method::approximate is for an error that no setting removes.
   virtual bool adjusted() const { return true; }
+  /// False if its draws come straight from a distribution or from fits, so that R-hat and effective
+  /// sample sizes say nothing of them.
+  virtual bool markov_chain() const { return true; }
 
   /// True if a run's chains warm up in step. After each adapt(), every chain's sampler is then
   /// given what each shares, in the order of the chains. They make their draws apart.

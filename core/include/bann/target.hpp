@@ -83,9 +83,14 @@ class Target {
 
   double beta() const { return beta_; }
   void set_beta(double beta) { beta_ = beta; }
-  /// The power on the likelihood at β = 1, `likelihood.weight`: below 1 where rows repeat or depend
-  /// on one another. A method that works on the rows itself must use β times this.
+  /// The power on the likelihood at β = 1: `likelihood.weight`, which is below 1 where rows repeat
+  /// or depend on one another, over temperature(). A method that works on the rows itself must use
+  /// β times this.
   double weight() const;
+  /// `chains.temperature`; infinite for draws from the prior.
+  double temperature() const;
+  /// False under `annealing = false`: no method may then heat the target to find its start.
+  bool may_anneal() const;
   /// What point.log_likelihood would be at another β. With the noise integrated out, this is not
   /// proportional to β.
   double log_likelihood_at(const Point& point, double beta) const;
@@ -93,6 +98,13 @@ class Target {
   /// Whether densities have the variances integrated out, rather than given.
   bool integrated() const { return integrated_; }
   void set_integrated(bool integrated) { integrated_ = integrated; }
+
+  /// A copy whose positions are in the units of Prior::log_scales, as a run's samplers see it. If
+  /// the prior has such scales, the copy's model() and model_parameters() throw Refusal.
+  Target reparameterised() const;
+  /// Multiplies a whole position's parameters by their scales to this power: 1 gives the model's
+  /// own parameters, and −1 undoes that. Does nothing but in a reparameterised() copy.
+  void rescale(std::span<double> position, double power) const;
 
   /// The precision that its normal group gives each coordinate, or 0 if it is in none.
   void prior_precision(const Point& point, std::span<double> out) const;
@@ -140,6 +152,7 @@ class Target {
   std::shared_ptr<Counts> counts_;
   double beta_ = 1;
   bool integrated_ = false;
+  bool rescaled_ = false;
 };
 
 }  // namespace bann

@@ -1,6 +1,7 @@
 // Makes a target's model, likelihood and prior, checks that they fit together, and hands them out.
 #include <fmt/core.h>
 
+#include "bann/error.hpp"
 #include "bann/registry.hpp"
 #include "parts.hpp"
 
@@ -19,6 +20,18 @@ void check_support(const Support& support, const Rows& rows, const Value& likeli
           support.upper, y));
     }
   }
+}
+
+double temperature_of(const Value& given, const Layout& layout) {
+  const bool prior = given.is(Value::Type::text) && given.text() == "prior";
+  const bool number = given.is(Value::Type::real) || given.is(Value::Type::integer);
+  if (!prior && !(number && given.real() > 0 && std::isfinite(given.real()))) {
+    given.fail("'temperature' must be a number above 0, or \"prior\", not " + given.toml());
+  }
+  if (!layout.has_outputs && (prior || given.real() != 1)) {
+    given.fail("a model with no outputs has no likelihood to temper; remove 'temperature'");
+  }
+  return prior ? HUGE_VAL : given.real();
 }
 
 }  // namespace
@@ -113,6 +126,11 @@ Target::Target(const Registry& registry, const Value& settings, std::shared_ptr<
   }
   parts.model_size = parts.layout->size();
   parts.bind_prior();
+  if (const Value& given = settings["chains"]["temperature"]; !given.empty()) {
+    parts.temperature = temperature_of(given, *parts.layout);
+    parts.settings.entry("chains").set("temperature", given);
+  }
+  if (settings["annealing"].is(Value::Type::boolean)) parts.settings.set("annealing", false);
 }
 
 Target Target::with_model(const Value& options) const {
@@ -133,7 +151,12 @@ Target Target::rebuilt(const Value& settings, std::shared_ptr<const Dataset> dat
 
 std::size_t Target::dimension() const { return parts_->model_size + parts_->own.size(); }
 bool Target::has_gradient() const { return layout().has_gradient; }
-Model& Target::model() const { return *parts_->model; }
+Model& Target::model() const {
+  if (rescaled_) {
+    throw Refusal("it works on the model's own parameters, which the prior reparameterises");
+  }
+  return *parts_->model;
+}
 const Layout& Target::layout() const { return *parts_->layout; }
 Likelihood& Target::likelihood() const { return *parts_->likelihood; }
 Prior& Target::prior() const { return *parts_->prior; }
@@ -160,7 +183,7 @@ std::vector<std::string> Target::variance_names() const {
 }
 
 std::span<const double> Target::model_parameters(std::span<const double> position) const {
-  return position.first(parts_->model_size);
+  return position.first(model().layout().size());
 }
 
 std::span<const double> Target::likelihood_parameters(std::span<const double> position,

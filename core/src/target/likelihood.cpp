@@ -49,8 +49,10 @@ void Target::evaluate(Point& point, bool with_gradient, Precision precision) {
   point.misfit_gradient.assign(with_gradient ? dimension() : 0, 0.0);
   point.misfit = HUGE_VAL;
   point.estimated = false;
-  if (parts_->in_bounds(point.position)) {
-    point.misfit = parts_->misfit(point, nullptr, point.misfit_gradient, precision);
+  const Point& natural = rescaled_ ? parts_->unscaled(point) : point;
+  if (parts_->in_bounds(natural.position)) {
+    point.misfit = parts_->misfit(natural, nullptr, point.misfit_gradient, precision);
+    if (rescaled_) parts_->pull_back(point.misfit_gradient, 0);
     ++counts_->evaluations;
     counts_->gradients += with_gradient ? 1 : 0;
   }
@@ -67,9 +69,11 @@ void Target::estimate_gradient(Point& point, const Rows& batch, Precision precis
   point.misfit_gradient.assign(dimension(), 0.0);
   point.misfit = HUGE_VAL;
   point.estimated = true;
-  if (parts_->in_bounds(point.position)) {
+  const Point& natural = rescaled_ ? parts_->unscaled(point) : point;
+  if (parts_->in_bounds(natural.position)) {
     const double share = static_cast<double>(batch.size()) / static_cast<double>(rows().size());
-    point.misfit = parts_->misfit(point, &batch, point.misfit_gradient, precision) / share;
+    point.misfit = parts_->misfit(natural, &batch, point.misfit_gradient, precision) / share;
+    if (rescaled_) parts_->pull_back(point.misfit_gradient, 0);
     for (double& slope : point.misfit_gradient) slope /= share;
     double passes = 0;
     counts_->fraction = std::modf(counts_->fraction + share, &passes);
@@ -82,7 +86,12 @@ void Target::estimate_gradient(Point& point, const Rows& batch, Precision precis
 
 void Target::refresh(Point& point) const {
   point.gradient.resize(point.misfit_gradient.size());
-  point.log_prior = parts_->log_prior(point, integrated_, point.gradient);
+  const Point& natural = rescaled_ ? parts_->unscaled(point) : point;
+  point.log_prior = parts_->log_prior(natural, integrated_, point.gradient);
+  if (rescaled_) {
+    point.log_prior += natural.log_prior;
+    parts_->pull_back(point.gradient, 1);
+  }
   point.log_likelihood = log_likelihood_at(point, beta_);
   point.log_density = point.log_prior + point.log_likelihood;
   if (!std::isfinite(point.log_density)) point.log_density = -HUGE_VAL;
@@ -110,6 +119,8 @@ double Target::noise_precision(const Point& point) const {
   return power * noise()->precision(power * count, power * point.misfit);
 }
 
-double Target::weight() const { return parts_->weight; }
+double Target::weight() const { return parts_->weight / temperature(); }
+double Target::temperature() const { return parts_->temperature; }
+bool Target::may_anneal() const { return !settings().has("annealing"); }
 
 }  // namespace bann

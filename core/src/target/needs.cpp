@@ -1,5 +1,6 @@
 // What a target can give a method.
 #include <algorithm>
+#include <cmath>
 
 #include "bann/target.hpp"
 
@@ -29,6 +30,10 @@ const char* unmet(const Target& target, Need need) {
       return unless(layout.has_outputs && layout.has_gradient && !layout.sequential &&
                         layout.spin_up == 0 && target.likelihood().independent_rows(),
                     "a gradient on any subset of the rows");
+    case Need::fitted:
+      return unless(std::isfinite(target.temperature()), "draws that have seen the data");
+    case Need::untempered:
+      return unless(target.temperature() == 1, "chains.temperature = 1");
   }
   return nullptr;
 }
@@ -40,6 +45,7 @@ bool Target::meets(Need need) const { return unmet(*this, need) == nullptr; }
 std::string Target::lacks(std::span<const Need> needs) const {
   const auto first = std::ranges::find_if_not(needs, [&](Need need) { return meets(need); });
   if (first == needs.end()) return {};
+  if (*first == Need::fitted || *first == Need::untempered) return unmet(*this, *first);
   std::string problem = "the model '" + model_name() + "'";
   if (layout().has_outputs)
     problem += " with the likelihood '" + settings()["likelihood"]["method"].text() + "'";

@@ -21,11 +21,14 @@ struct Target::Parts {
   std::vector<NormalGroup> groups;
   std::optional<Variance> noise;
   double weight = 1;
+  double temperature = 1;
   std::vector<OwnParameter> own;  // the likelihood's, then the prior's
   std::size_t model_size = 0;
   std::size_t likelihood_size = 0;
   std::size_t prior_size = 0;
   std::vector<double> scratch;
+  std::vector<double> scales, scale_slopes;  // see unscaled()
+  Point natural;
 
   std::size_t prior_offset() const { return model_size + likelihood_size; }
 
@@ -40,6 +43,13 @@ struct Target::Parts {
   /// The pass over `batch`, or over the training rows if it is null. The gradient comes as zeros.
   double misfit(const Point& point, const Rows* batch, std::span<double> gradient,
                 Precision precision);
+
+  /// A reparameterised point in the model's own parameters. Sets `scales`, and the log Jacobian as
+  /// the result's log_prior.
+  const Point& unscaled(const Point& point);
+  /// Turns a gradient at the last unscaled() point into one at the point that it was given, and
+  /// adds `jacobians` times that of the log Jacobian.
+  void pull_back(std::span<double> gradient, double jacobians);
 
   /// The name is left out: this is on the path of every evaluation.
   Variance variance_of(const NormalGroup& group, std::span<const double> position) const {

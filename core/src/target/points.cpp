@@ -20,6 +20,7 @@ Point Target::point_at(std::span<const double> position) {
           rows(), parts.scored.predict(position),
           std::span(point.position).subspan(parts.model_size, parts.likelihood_size));
     }
+    rescale(point.position, -1);
   }
   for (const NormalGroup& group : groups()) {
     point.variances.push_back(1 / parts.variance_of(group, point.position)
@@ -50,6 +51,7 @@ Point Target::draw_from_prior(Rng& rng) {
     for (const std::size_t i : group.members) position[i] = deviation * rng.normal();
   }
   if (noise()) point.variances.push_back(noise()->draw(0, 0, rng));
+  rescale(position, -1);
   evaluate(point);
   return point;
 }
