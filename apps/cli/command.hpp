@@ -54,5 +54,7 @@ Command plugin_check_command();
 
 /// Runs the command that `words` name and returns the exit status.
 int dispatch(const std::vector<Command>& commands, const std::vector<std::string>& words);
+/// The same with all of bann's commands.
+int run_program(const std::vector<std::string>& words);
 
 }  // namespace bann::app

@@ -32,7 +32,8 @@ Value provenance_of(const Experiment& experiment) {
   Value plugins = Value::table();
   for (const Method& method : experiment.registry().methods()) {
     if (method.library.empty()) continue;
-    plugins.set(fs::path(method.library).filename().string(), file_hash(method.library));
+    plugins.set(fs::path(method.library).filename().string(),
+                method.revision.empty() ? file_hash(method.library) : method.revision);
   }
   Value data = Value::table();
   std::set<std::string> sources;

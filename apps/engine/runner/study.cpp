@@ -195,7 +195,10 @@ WorkDone work_on_study(const Experiment& experiment, const StudyOptions& options
     if (options.on_progress) options.on_progress({.event = std::move(told)});
   }
   const StopScope scope(!options.in_process);
-  return Dispatcher(experiment, options).work();
+  StudyOptions used = options;
+  used.in_process = options.in_process ||
+                    !std::ranges::all_of(experiment.registry().methods(), &Method::survives_fork);
+  return Dispatcher(experiment, used).work();
 }
 
 Study run_study(const Experiment& experiment, const StudyOptions& options) {

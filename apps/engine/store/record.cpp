@@ -126,16 +126,20 @@ OpenedRun open_run(const std::string& directory) {
   return opened;
 }
 
-void export_draws(const std::string& directory, std::FILE* out) {
+void verify_draws(const std::string& directory) {
   const auto [folder, record] = find_run(directory);
   if (std::ranges::none_of(record.chains,
                            [](const ChainExtent& chain) { return chain.draws > 0; })) {
     throw InputError(folder + " has no draws yet; run its experiment again to go on");
   }
-  // A damaged chunk must stop the export before its first line.
   for (std::size_t chain = 0; chain < record.chains.size(); ++chain) {
     for_each_row(folder, record, chain, record.chains[chain].draws, [](auto... /*row*/) {});
   }
+}
+
+void export_draws(const std::string& directory, std::FILE* out) {
+  verify_draws(directory);  // A damaged chunk must stop the export before its first line.
+  const auto [folder, record] = find_run(directory);
   const Columns& columns = record.format.columns;
   std::string line = ".chain,.iteration,.draw";
   for (const auto& name : columns.positions) line += ',' + csv_field(name);

@@ -125,6 +125,8 @@ struct OpenedRun {
 /// Of a study with several runs, it opens the one that was selected. An unfinished run opens, with
 /// a warning, once every chain has draws.
 OpenedRun open_run(const std::string& directory);
+/// Throws unless a run has draws, and each is as it was written. It needs no plugin.
+void verify_draws(const std::string& directory);
 /// Writes a run's stored draws as CSV. It needs no plugin, and the run need not be finished.
 void export_draws(const std::string& directory, std::FILE* out);
 
