@@ -50,6 +50,7 @@ Dataset Dataset::of(const Rows& rows) {
   for (std::size_t k = 1; k <= rows.inputs(); ++k) {
     data.input_names.push_back("x" + std::to_string(k));
   }
+  data.input_variables = data.input_names;
   data.input_scales.resize(rows.inputs());
   data.target_name = "y";
   data.train = data.all = rows;

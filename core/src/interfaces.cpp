@@ -177,6 +177,16 @@ void Likelihood::simulate(std::span<const double> own, const Rows& rows,
   }
 }
 
+void Likelihood::class_probabilities(std::span<const double> own, const Rows& rows,
+                                     std::span<const double> outputs, std::span<double> out) {
+  Rows supposed = rows.slice(0, rows.size());
+  for (std::size_t c = 0; c * rows.size() < out.size(); ++c) {
+    std::ranges::fill(supposed.edit_target(), c);
+    pointwise(own, supposed, outputs, out.subspan(c * rows.size(), rows.size()));
+  }
+  for (double& value : out) value = std::exp(value);
+}
+
 double Prior::log_density(std::span<const double> /*model*/, std::span<const double> /*own*/,
                           std::span<double> /*model_gradient*/,
                           std::span<double> /*own_gradient*/) {

@@ -30,13 +30,14 @@ struct Rows::Storage {
   std::optional<Unbroken> unbroken;
 };
 
-Rows::Rows(std::size_t count, std::size_t inputs, std::size_t targets)
+Rows::Rows(std::size_t count, std::size_t inputs, std::size_t targets, bool censored)
     : storage_(std::make_shared<Storage>()),
       size_(count),
       inputs_(inputs),
       targets_(targets),
-      stride_(stride_for(count)) {
-  storage_->values.resize((inputs + targets) * stride_);
+      stride_(stride_for(count)),
+      censored_(censored) {
+  storage_->values.resize((inputs + (censored ? 2 * targets : targets)) * stride_);
   storage_->follows.resize(count);
   values_ = storage_->values.data();
   follows_ = storage_->follows.data();
@@ -65,8 +66,8 @@ const Rows::Unbroken* Rows::unbroken() const {
 void Rows::set_unbroken(Unbroken series) { storage_->unbroken = std::move(series); }
 
 Rows Rows::select(std::span<const std::size_t> indices) const {
-  Rows result(indices.size(), inputs_, targets_);
-  for (std::size_t k = 0; k < inputs_ + targets_; ++k) {
+  Rows result(indices.size(), inputs_, targets_, censored_);
+  for (std::size_t k = 0; k < storage_->values.size() / stride_; ++k) {
     std::ranges::transform(indices, result.edit_input(k).begin(),
                            [column = input(k)](std::size_t i) { return column[i]; });
   }

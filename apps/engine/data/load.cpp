@@ -35,6 +35,12 @@ std::vector<double> picked(std::span<const double> values, std::span<const std::
   return result;
 }
 
+std::string variable_of(const Term& term) {
+  if (term.form == Term::Form::trend) return term.name;
+  if (term.of_date()) return term.column == "year" ? "season" : "time of day";
+  return term.column;
+}
+
 class Builder {
  public:
   Builder(const Value& data, Frame frame) : data_(data), frame_(std::move(frame)) {
@@ -328,6 +334,7 @@ class Builder {
                                   dataset_.all.edit_target());
     for (std::size_t k = 0; k < terms.size(); ++k) {
       dataset_.input_names.push_back(terms[k].name);
+      dataset_.input_variables.push_back(variable_of(terms[k]));
       dataset_.input_scales.push_back(place(terms[k], false, dataset_.all.edit_input(k)));
     }
 

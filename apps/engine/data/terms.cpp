@@ -248,7 +248,7 @@ std::vector<Term> parse_terms(const Value& entry, const Frame& frame, std::int64
     }
     const auto form = Term::form_named(trimmed(text.substr(0, text.find('('))));
     const auto inside = form ? arguments_of(form_name(*form), text) : std::nullopt;
-    if (form && inside && form != Term::Form::value && form != Term::Form::trend) {
+    if (form && inside && form != Term::Form::value && form < Term::Form::trend) {
       if (form == Term::Form::sine || form == Term::Form::cosine) {
         return {wave(*form, *inside, entry, frame)};
       }

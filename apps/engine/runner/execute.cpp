@@ -98,7 +98,12 @@ void start(const Job& job, RunRecord& record, Target& target) {
                  .target_name = data.target_name,
                  .target_scale = data.target_scale,
                  .files = data.files,
-                 .recipe = data.recipe};
+                 .recipe = data.recipe,
+                 .input_variables = data.input_variables,
+                 .target_kind = data.target_kind,
+                 .classes = data.classes};
+  for (const OtherTarget& other : data.other_targets)
+    record.data.other_targets.push_back({other.name, other.scale});
   if (!record.start.findings.source.empty()) return;
   const std::vector<double> scored = scored_observations(target);
   record.training_hash = target.layout().has_outputs ? hash_text(bytes_of(std::span(scored)))

@@ -89,9 +89,11 @@ void fields(StoredEvidence& x, auto visit) {
 }
 void fields(Part& x, auto visit) { FIELD(key); FIELD(evidence); FIELD(findings); }
 void fields(Scale& x, auto visit) { FIELD(transformed); FIELD(power); FIELD(offset); FIELD(centre); FIELD(spread); OPTIONAL_FIELD(non_negative); }
+void fields(OtherTarget& x, auto visit) { FIELD(name); FIELD(scale); }
 void fields(Dataset& x, auto visit) {
   FIELD(input_names); FIELD(input_scales); FIELD(target_name); FIELD(target_scale); FIELD(files);
-  FIELD(recipe);
+  FIELD(recipe); OPTIONAL_FIELD(input_variables); OPTIONAL_FIELD(target_kind);
+  OPTIONAL_FIELD(classes); OPTIONAL_FIELD(other_targets);
 }
 void fields(Counts& x, auto visit) { FIELD(evaluations); FIELD(gradients); FIELD(non_finite); }
 void fields(Columns& x, auto visit) { FIELD(positions); FIELD(variances); FIELD(statistics); OPTIONAL_FIELD(constrained); }

@@ -110,7 +110,9 @@ OpenedRun open_run(const std::string& directory) {
   }
   auto registry = std::make_shared<Registry>(Registry::installed());
   for (const Value& plugins : record.plugins.items()) registry->load(plugins.text());
-  record.data.train = record.data.all = Rows(0, record.data.input_names.size());
+  record.data.train = record.data.all =
+      Rows(0, record.data.input_names.size(), 1 + record.data.other_targets.size(),
+           record.data.recipe.has("censored"));
   OpenedRun opened{
       registry,
       {.target = Target(*registry, record.settings, std::make_shared<Dataset>(record.data)),

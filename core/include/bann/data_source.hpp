@@ -18,10 +18,11 @@ struct DataColumn {
   bool date_part = false;
   bool index = false;     ///< it only numbers the rows
   bool doubtful = false;  ///< its `problem` is a number that may be a gap code
-  /// A column of text: its first few different words, and each row's from 1, or 0 for none of them.
+  /// If it has few different cells: those as they are written, and each row's from 1, 0 for a gap.
   std::vector<std::string> labels;
   std::vector<std::uint8_t> label_numbers;
-  std::string unit;  ///< where the source states one apart from the name
+  std::string unit;                    ///< where the source states one apart from the name
+  std::vector<std::int8_t> censoring;  ///< −1 for <0.05, 1 for >100, else 0; may be empty
 };
 
 /// What a source read or made. The core does the rest: joins, lags, transforms, split and scaling.

@@ -31,6 +31,16 @@ struct Scale {
   double log_jacobian(double original) const;  ///< ln |d to_model / d original|
 };
 
+enum class TargetKind : std::uint8_t { continuous, counts, classes };
+
+/// A target after the first, with what Dataset holds of that one.
+struct OtherTarget {
+  std::string name;
+  Scale scale;
+  std::vector<double> observed;
+  std::vector<double> persistence;
+};
+
 /// The rows of one run. Empty for a model that needs no data.
 struct Dataset {
   std::vector<std::string> input_names;
@@ -56,6 +66,12 @@ struct Dataset {
   Value recipe;  ///< how inputs and target are made from a table; stored, to predict new rows
   /// Of a series: see bann/hindcast.hpp. Null for a table, and for a stored run.
   std::shared_ptr<const Hindcaster> hindcaster;
+
+  /// For each input, what it is made of: a column's lags, or a category's indicators, share a name.
+  std::vector<std::string> input_variables;
+  TargetKind target_kind = TargetKind::continuous;  ///< only a continuous one is scaled
+  std::vector<std::string> classes;        ///< their labels; the target is a place among them
+  std::vector<OtherTarget> other_targets;  ///< with any, a row may lack some targets: they are NaN
 
   std::vector<std::size_t> indices(Split which) const;  ///< into `all`
   std::string date(std::size_t row) const;              ///< with its zone; empty without dates

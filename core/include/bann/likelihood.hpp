@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -29,6 +30,7 @@ struct RowBlock {
   std::size_t target_stride = 0;
   T* outputs = nullptr;  ///< output k of row i is outputs[k · stride + i]
   std::size_t stride = 0;
+  const T* censoring = nullptr;  ///< laid out as the targets; null unless Rows::censored
 };
 
 /// How observations scatter about the model's outputs, on the model's scale.
@@ -101,6 +103,17 @@ class Likelihood : public Component {
 
   /// True if tails fall as a power, so that no mean exists once a log is undone.
   virtual bool heavy_tailed() const { return false; }
+
+  /// True if it scores a row that Rows::censoring marks by the probability beyond its limit.
+  virtual bool takes_censoring() const { return false; }
+  /// The target's expected value at a first output, if that is on another scale, such as its log.
+  virtual double expected(double output) const { return output; }
+  /// For classes: out[c · rows.size() + i]. The default calls pointwise() once for each class.
+  virtual void class_probabilities(std::span<const double> own, const Rows& rows,
+                                   std::span<const double> outputs, std::span<double> out);
+  /// For several targets, each with an equal run of the outputs: the likelihood of one alone, which
+  /// takes that run and the same `own`. Predictions need it. quantiles() is of the first target.
+  virtual std::unique_ptr<Likelihood> marginal(std::size_t /*target*/) const { return nullptr; }
 };
 
 }  // namespace bann

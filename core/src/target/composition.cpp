@@ -75,6 +75,11 @@ void Target::Parts::bind_data() {
   if (train.size() > 0 && train.size() <= layout->spin_up) {
     settings["model"].fail("no training rows are left after the model's spin-up; shorten it");
   }
+  if (train.censored() && !likelihood->takes_censoring()) {
+    settings["likelihood"].fail(fmt::format(
+        "'{}' has censored values, which the likelihood '{}' cannot score; choose another",
+        data->target_name, name));
+  }
   check_support(likelihood->support(), train, settings["likelihood"]);
   scored = RowSelection(*model, train);
   noise = likelihood->normal_noise();

@@ -180,8 +180,9 @@ class Perceptron final : public Model {
     const auto pass = [&]<class T>(ChunkedNetwork<T>& network, const T* values) {
       const T* targets = values + rows.inputs() * rows.stride();
       const auto score = [&](const Outputs<T>& block, std::span<double> by_own) {
-        const RowBlock<T> scored{block.count, targets + block.first, rows.stride(), block.values,
-                                 block.stride};
+        RowBlock<T> scored{block.count, targets + block.first, rows.stride(), block.values,
+                           block.stride};
+        if (rows.censored()) scored.censoring = scored.targets + (rows.targets() * rows.stride());
         return likelihood.score(own, scored, by_own);
       };
       return network.pass(parameters, compressed_(rows, values), std::cref(score), gradient,

@@ -19,6 +19,7 @@ Value stored_term(const Term& term) {
                     .set("nearest", term.nearest)
                     .set("farthest", term.farthest);
   if (term.coverage < 1) table.set("coverage", term.coverage);
+  if (term.form == Term::Form::category) table.set("label", term.label);
   if (term.snow) {
     table.set("temperature", term.snow->temperature)
         .set("unit", term.snow->unit)
@@ -42,6 +43,7 @@ Term term_from(const Value& table) {
   Term term{table["name"].text(), *form, table["column"].text(), table["nearest"].integer(),
             table["farthest"].integer()};
   if (table.has("coverage")) term.coverage = table["coverage"].real();
+  if (table.has("label")) term.label = table["label"].text();
   if (table.has("temperature")) {
     term.snow = Term::Snow{table["temperature"].text(),
                            table["unit"].text(),

@@ -38,6 +38,9 @@ struct Prediction {
   /// Enough samples to carry a limit with them.
   static constexpr double telling_share = 0.025;
   bool outside_range() const { return outside_share > telling_share; }
+
+  /// For classes, in the order of Dataset::classes. They have no mean, median or limits.
+  std::vector<double> class_probabilities;
 };
 
 /// Represents the distribution by samples: a draw, and the quantile of its noise at a probability

@@ -41,7 +41,8 @@ struct Term {
     change,
     decay,
     previous,
-    trend
+    trend,
+    category  ///< 1 where the column has `label`, and 0 where it has another
   };
   /// The column is precipitation, and passes through a snow store before anything else.
   struct Snow {
@@ -67,9 +68,11 @@ struct Term {
   std::optional<Snow> snow;
   Decay decay;
   Scale transform;  ///< of the two values whose change is taken
+  std::string label;
 
-  static constexpr std::array<std::string_view, 11> form_names{
-      "value", "sum", "mean", "sin", "cos", "max", "min", "change", "decay", "previous", "trend"};
+  static constexpr std::array<std::string_view, 12> form_names{
+      "value", "sum",    "mean",  "sin",      "cos",   "max",
+      "min",   "change", "decay", "previous", "trend", "category"};
   static std::optional<Form> form_named(std::string_view name);
 
   bool of_date() const { return form == Form::sine || form == Form::cosine || form == Form::trend; }
