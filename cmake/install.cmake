@@ -16,11 +16,9 @@ endforeach()
 get_property(libraries GLOBAL PROPERTY BANN_LIBRARIES)
 get_property(plugins GLOBAL PROPERTY BANN_PLUGINS)
 
-# Paths are relative, so an install can be moved. The program's is an RPATH, which, unlike a
-# RUNPATH, also serves the libraries that the tarball's libraries need.
+# Paths are relative, so an install can be moved.
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 set_target_properties(${plugins} PROPERTIES INSTALL_RPATH $ORIGIN/..)
-target_link_options(bann_program PRIVATE LINKER:--disable-new-dtags)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME bann)
 install(TARGETS ${programs} DESTINATION bin)
@@ -45,7 +43,7 @@ install(EXPORT bann-targets NAMESPACE bann:: DESTINATION ${package})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${package} DESTINATION lib/cmake
         PATTERN bann-targets.cmake EXCLUDE)
 
-# The tarball also carries every shared library but the system's C and C++ runtimes.
+# The tarball and the wheel also carry every shared library but the system's C and C++ runtimes.
 list(TRANSFORM plugins REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE plugin_files)
 install(CODE "set(program \"$<TARGET_FILE:bann_program>\")
               set(plugins \"${plugin_files}\")

@@ -1,7 +1,6 @@
 // bann plugin check
 #include <fmt/core.h>
 
-#include <array>
 #include <filesystem>
 
 #include "bann/check.hpp"
@@ -43,9 +42,7 @@ std::vector<const Method*> methods_for(const std::string& word, Registry& regist
 }
 
 void print_finding(const std::string& test, const CheckFinding& finding) {
-  constexpr std::array words{"pass", "FAIL", "approx", "wrong", "skip"};
-  fmt::print("{:<7}{:<42} {}\n", words.at(static_cast<std::size_t>(finding.outcome)), test,
-             finding.figure);
+  fmt::print("{:<7}{:<42} {}\n", finding.word(), test, finding.figure);
   if (finding.outcome == CheckFinding::Outcome::fail)
     fmt::print("{:<9}likely cause: {}\n", "", finding.cause);
   std::fflush(stdout);

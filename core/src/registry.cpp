@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <mutex>
 #include <sstream>
 
 #include "bann/diagnostic.hpp"
@@ -32,8 +34,11 @@ const PluginRecord& open_plugin(const std::string& path) {
     throw std::runtime_error("it needs the bann that pip installs; see docs/python.md");
   }
   // Never unloaded: the methods' code must outlive every object that they made.
-  static auto& libraries = *new std::deque<boost::dll::shared_library>;
-  const auto& library = libraries.emplace_back(path, boost::dll::load_mode::rtld_now);
+  static auto& libraries = *new std::map<std::string, boost::dll::shared_library>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const auto& library =
+      libraries.try_emplace(path, path, boost::dll::load_mode::rtld_now).first->second;
   if (!library.has("bann_plugin")) {
     throw std::runtime_error("it has no symbol bann_plugin; declare its methods in BANN_PLUGIN");
   }

@@ -1,6 +1,7 @@
 // Tests whether a method is correct: see docs/checking.md.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -16,6 +17,10 @@ struct CheckFinding {
   Outcome outcome = Outcome::pass;
   std::string figure;
   std::string cause;  ///< the likely one, if it fails
+
+  const char* word() const {
+    return std::array{"pass", "FAIL", "approx", "wrong", "skip"}.at(static_cast<int>(outcome));
+  }
 };
 
 struct CheckOptions {
