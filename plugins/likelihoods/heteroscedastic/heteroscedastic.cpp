@@ -1,9 +1,11 @@
 // Independent errors whose scale the model predicts, with a second output that is its log (Nix and
 // Weigend 1994; Williams 1996).
 #include <algorithm>
+#include <array>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "bann/likelihood.hpp"
 #include "bann/plugin.hpp"
@@ -15,8 +17,9 @@ namespace {
 
 using std::size_t;
 
-/// Of the offset's normal prior. Noise of 1e-4 times the target's spread lies within twice this.
-constexpr double offset_deviation = 5;
+/// Of the normal priors of its own parameters. Noise of 1e-4 times the target's spread lies within
+/// twice the offset's. The power's is nearly even from 1 to 2, and the skew's leans to none.
+constexpr std::array prior_deviations{5.0, 1.6, 0.5};
 /// Near the rounding of doubles. It keeps every scale above zero, in single precision too.
 constexpr double least_scale = 1e-15;
 /// With more, the t is as good as normal, and single precision would round its density away.
@@ -34,31 +37,42 @@ double log_constant(double degrees) {
          (std::log(degrees * std::numbers::pi) / 2);
 }
 
-/// Its own parameter is an offset to every row's log scale.
+/// Its own parameters are an offset to every row's log scale, and those of a Shape if it has one.
 class Heteroscedastic final : public Likelihood {
  public:
   Heteroscedastic(const Options& options, const Dataset& data)
       : floor_(std::max(least_scale, floor_for_model(options.real("floor"), data.target_scale))),
         degrees_(options.has("degrees") ? options.real("degrees") : 0),
         per_reach_(options.has("max_ratio") ? 2 / std::log(options.real("max_ratio")) : 0),
-        log_constant_(log_constant(degrees_)) {}
+        log_constant_(log_constant(degrees_)),
+        shaped_(options.flag("infer_shape")) {
+    if (shaped_ && degrees_ > 0)
+      options.fail("degrees", "give `degrees` or `infer_shape`, not both");
+  }
 
   size_t outputs() const override { return 2; }
   bool heavy_tailed() const override { return degrees_ > 0; }
   bool scores_blocks() const override { return true; }
   bool has_distribution() const override { return true; }
-  bool has_curvature() const override { return true; }
+  bool has_curvature() const override { return !shaped_; }
 
-  std::vector<OwnParameter> parameters() const override { return {{"log_noise_scale", 0}}; }
+  std::vector<OwnParameter> parameters() const override {
+    if (!shaped_) return {{"log_noise_scale", 0}};
+    return {{"log_noise_scale", 0}, {"noise_tails", 0}, {"noise_skew", 0}};
+  }
 
   double log_prior(std::span<const double> own, std::span<double> gradient) override {
-    const double z = own[0] / offset_deviation;
-    if (!gradient.empty()) gradient[0] = -z / offset_deviation;
-    return -(((z * z) + log_two_pi) / 2) - std::log(offset_deviation);
+    double sum = 0;
+    for (size_t k = 0; k < own.size(); ++k) {
+      const double z = own[k] / prior_deviations.at(k);
+      if (!gradient.empty()) gradient[k] = -z / prior_deviations.at(k);
+      sum -= (((z * z) + log_two_pi) / 2) + std::log(prior_deviations.at(k));
+    }
+    return sum;
   }
 
   void draw_parameters(std::span<double> own, Rng& rng) override {
-    own[0] = offset_deviation * rng.normal();
+    for (size_t k = 0; k < own.size(); ++k) own[k] = prior_deviations.at(k) * rng.normal();
   }
 
   /// The offset that gives the standardised errors a mean square of one, the floor aside.
@@ -95,18 +109,22 @@ class Heteroscedastic final : public Likelihood {
 
   void pointwise(std::span<const double> own, const Rows& rows, std::span<const double> outputs,
                  std::span<double> out) override {
+    const ToNormal to_normal(shape(own).value_or(Shape()));
     each_row(own, outputs, [&](size_t i, double location, double scale) {
-      const double square = std::pow((rows.target()[i] - location) / scale, 2);
-      const double misfit = degrees_ > 0 ? (degrees_ + 1) * std::log1p(square / degrees_) : square;
-      out[i] = log_constant_ - std::log(scale) - (misfit / 2);
+      const double x = (rows.target()[i] - location) / scale;
+      const auto [z, log_slope] = shaped_ ? to_normal(x) : ToNormal::Value{x, 0};
+      const double misfit = degrees_ > 0 ? (degrees_ + 1) * std::log1p(z * z / degrees_) : z * z;
+      out[i] = log_constant_ + log_slope - std::log(scale) - (misfit / 2);
     });
   }
 
   void distribution(std::span<const double> own, const Rows& /*rows*/,
                     std::span<const double> outputs, std::span<const double> values,
                     std::span<double> out) override {
+    const ToNormal to_normal(shape(own).value_or(Shape()));
     each_row(own, outputs, [&](size_t i, double location, double scale) {
-      const double z = (values[i] - location) / scale;
+      const double x = (values[i] - location) / scale;
+      const double z = shaped_ ? to_normal(x).z : x;
       out[i] = degrees_ > 0 && !std::isnan(z) ? cdf(boost::math::students_t(degrees_), z)
                                               : support::normal_cdf(z);
     });
@@ -115,7 +133,7 @@ class Heteroscedastic final : public Likelihood {
   void quantiles(std::span<const double> own, const Rows& /*rows*/, std::span<const double> outputs,
                  double probability, std::span<double> out) override {
     const double z = degrees_ > 0 ? support::student_t_quantile(probability, degrees_)
-                                  : support::normal_quantile(probability);
+                                  : bent(own, support::normal_quantile(probability));
     each_row(own, outputs,
              [&](size_t i, double location, double scale) { out[i] = location + (scale * z); });
   }
@@ -124,7 +142,7 @@ class Heteroscedastic final : public Likelihood {
                 std::span<double> out, Rng& rng) override {
     each_row(own, outputs, [&](size_t i, double location, double scale) {
       if (degrees_ > 0) scale *= std::sqrt(degrees_ / (2 * rng.gamma(degrees_ / 2)));
-      out[i] = location + (scale * rng.normal());
+      out[i] = location + (scale * bent(own, rng.normal()));
     });
   }
 
@@ -143,6 +161,14 @@ class Heteroscedastic final : public Likelihood {
   }
 
  private:
+  std::optional<Shape> shape(std::span<const double> own) const {
+    return shaped_ ? std::optional(Shape::of(own[1], own[2])) : std::nullopt;
+  }
+
+  double bent(std::span<const double> own, double z) const {
+    return shaped_ ? shape(own)->from_normal(z) : z;
+  }
+
   /// The factor that keeps an output within reach.
   double squash(double output) const { return 1 / std::sqrt(1 + std::pow(output * per_reach_, 2)); }
 
@@ -154,8 +180,14 @@ class Heteroscedastic final : public Likelihood {
   template <class T>
   double add_rows(std::span<const double> own, const Columns<T>& columns,
                   std::span<double> own_gradient) const {
-    const Sums sums = sum_rows({own[0], floor_ * floor_, degrees_, per_reach_}, columns);
+    const Noise noise{own[0], floor_ * floor_, degrees_, per_reach_, shape(own)};
+    const Sums sums = sum_rows(noise, columns);
     if (!own_gradient.empty()) own_gradient[0] += sums.by_offset;
+    if (!own_gradient.empty() && noise.shape) {
+      const auto [power, skew] = *noise.shape;
+      own_gradient[1] += sums.by_power * (power - 1) * (2 - power);
+      own_gradient[2] += sums.by_skew * (1 - (skew * skew));
+    }
     return sums.log_density + (static_cast<double>(columns.count) * log_constant_);
   }
 
@@ -174,6 +206,7 @@ class Heteroscedastic final : public Likelihood {
   double degrees_;
   double per_reach_;
   double log_constant_;
+  bool shaped_;
 };
 
 }  // namespace
@@ -190,7 +223,10 @@ BANN_PLUGIN(registry) {
           "Student's t. The offset c is stored as log_noise_scale and is N(0, 5²), which suits a "
           "standardised target. A floor keeps repeated rows or a rounded target from being fitted "
           "with no noise. If the target is transformed, the floor is converted at the centre of "
-          "its scale.",
+          "its scale. With infer_shape the normal is bent into a sinh-arcsinh (Jones and Pewsey "
+          "2009) with the same median. Its tails grow as the normal's to the power 1 + "
+          "logistic(noise_tails), and its skew is tanh(noise_skew); those two are N(0, 1.6²) and "
+          "N(0, 0.5²). Unlike Student's t, it leaves a mean when a logarithm is undone.",
       .options =
           {Option::real("floor", 0.0, "the least scale, in the target's own units").at_least(0),
            Option::real("max_ratio", {},
@@ -198,6 +234,8 @@ BANN_PLUGIN(registry) {
                .above(1),
            Option::real("degrees", {}, "of Student's t; absent, the errors are normal")
                .above(1)
-               .at_most(location_scale::most_degrees)},
+               .at_most(location_scale::most_degrees),
+           Option::flag("infer_shape", false,
+                        "infers the errors' skew and the weight of their tails")},
   });
 }

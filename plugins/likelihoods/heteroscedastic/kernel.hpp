@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+
+#include "shape.hpp"
 
 namespace bann::location_scale {
 
@@ -11,6 +14,7 @@ struct Noise {
   double least_variance = 0;
   double degrees = 0;    ///< of Student's t; 0 for normal errors
   double per_reach = 0;  ///< 1 / how far a log scale can get from the offset
+  std::optional<Shape> shape;
 };
 
 /// `outputs` holds the locations and, `stride` further on, the log scales. So does `slopes`, which
@@ -27,6 +31,8 @@ struct Columns {
 struct Sums {
   double log_density = 0;  ///< without the density's constant
   double by_offset = 0;
+  double by_power = 0;
+  double by_skew = 0;
 };
 
 Sums sum_rows(const Noise& noise, const Columns<double>& columns);

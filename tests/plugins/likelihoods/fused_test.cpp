@@ -19,8 +19,12 @@ using Vector = std::vector<double>;
 
 const std::string heteroscedastic = "method = 'heteroscedastic'\n";
 const std::vector<std::string> fused_likelihoods{
-    heteroscedastic, heteroscedastic + "floor = 0.7", heteroscedastic + "floor = 0.2\ndegrees = 4",
-    "method = 'student-t'", "method = 'student-t'\nfreedom = 3"};
+    heteroscedastic,
+    heteroscedastic + "floor = 0.7",
+    heteroscedastic + "floor = 0.2\ndegrees = 4",
+    heteroscedastic + "floor = 0.2\ninfer_shape = true",
+    "method = 'student-t'",
+    "method = 'student-t'\nfreedom = 3"};
 
 std::unique_ptr<Likelihood> likelihood_of(const std::string& toml, const Dataset& data) {
   return test::registry().create<Likelihood>(Value::parse(toml), data);
@@ -100,6 +104,31 @@ BOOST_AUTO_TEST_CASE(heteroscedastic_errors_are_shifted_and_scaled_normals_or_ts
   check_closed_form("degrees = 3", boost::math::students_t(3));
 }
 
+BOOST_AUTO_TEST_CASE(shaped_errors_have_a_density_that_is_the_slope_of_their_distribution) {
+  const auto likelihood = likelihood_of(heteroscedastic + "infer_shape = true", {});
+  const Vector own{0, 0, std::atanh(0.3)};  // a power of 1.5 and a skew of 0.3
+  const Vector outputs{2, 0};
+  Rows row(1, 1);
+  const auto below = [&](const Vector& value) {
+    Vector probability(1);
+    likelihood->distribution(own, row, outputs, value, probability);
+    return probability[0];
+  };
+  for (const double z : {-3.0, -0.4, 0.0, 1.0, 3.5}) {
+    const double probability = cdf(boost::math::normal(), z);
+    // Jones and Pewsey's (2009) quantile, with δ = 2/3 and ε = 0.2, less its median.
+    const double bent = std::sinh((std::asinh(z) + 0.2) * 1.5) - std::sinh(0.3);
+    const Vector value{2 + (bent / (1.5 * std::cosh(0.3)))};
+    Vector found(1);
+    likelihood->quantiles(own, row, outputs, probability, found);
+    BOOST_TEST(close(found, value, 1e-11));
+    BOOST_TEST(close(Vector{below(value)}, Vector{probability}, 1e-12));
+    row.edit_target()[0] = value[0];
+    likelihood->pointwise(own, row, outputs, found);
+    BOOST_TEST(close(Vector{std::exp(found[0])}, test::central_differences(below, value), 1e-6));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(heteroscedastic_curvature_is_the_mean_square_of_the_slopes) {
   constexpr size_t count = 4000;  // of evenly spaced quantiles
   for (const std::string options : {"floor = 0.5", "floor = 0.5\ndegrees = 4"}) {
@@ -145,16 +174,17 @@ BOOST_AUTO_TEST_CASE(the_fused_pass_is_the_sum_of_the_rows_and_has_its_gradient)
 
 BOOST_AUTO_TEST_CASE(single_precision_stays_finite_for_extreme_outputs_and_keeps_nan) {
   test::for_each_instruction_set([] {
-    for (const std::string options : {"", "degrees = 3", "floor = 1"}) {
+    for (const std::string options : {"", "degrees = 3", "floor = 1", "infer_shape = true"}) {
       const auto likelihood = likelihood_of(heteroscedastic + options, {});
       const auto is_finite = [&](float location, float log_scale) {
         alignas(64) const std::array<float, 32> targets{};
         alignas(64) std::array<float, 64> outputs{};
         outputs[1] = outputs[16] = location;
         outputs[32 + 1] = outputs[32 + 16] = log_scale;
-        Vector own_slope(1);
+        const Vector own(likelihood->parameters().size(), 0.5);
+        Vector own_slope(own.size());
         const RowBlock<float> block{17, targets.data(), 32, outputs.data(), 32};
-        const bool finite = std::isfinite(likelihood->score(Vector{0}, block, own_slope));
+        const bool finite = std::isfinite(likelihood->score(own, block, own_slope));
         BOOST_TEST((!finite ||
                     std::isfinite(std::accumulate(outputs.begin(), outputs.end(), own_slope[0]))));
         return finite;
