@@ -49,9 +49,8 @@ class Bic : public EvidenceEstimator {
     const std::size_t scales = own > 0 && !target.noise() ? 1 : 0;
     const auto parameters = static_cast<double>(target.layout().size() + own - scales);
     std::vector<double> values = run.statistics.column("log_likelihood");
-    for (double& value : values) {
-      value -= parameters / 2 * std::log(static_cast<double>(target.rows().size()));
-    }
+    const double rows = target.weight() * static_cast<double>(target.rows().size());
+    for (double& value : values) value -= parameters / 2 * std::log(rows);
 
     std::string note = "A large-sample approximation that ignores the prior";
     if (!target.layout().nodes.empty()) note += "; symmetric copies are not counted";
@@ -72,7 +71,8 @@ BANN_PLUGIN(registry) {
       .summary = "the mean of −½BIC over the draws; free, and rough",
       .details =
           "Kingston (2006, §4.3.4.1): ln L − (d/2) ln N at each draw, for N training rows and d "
-          "parameters of the model and likelihood, not counting the noise's scale. The "
+          "parameters of the model and likelihood, not counting the noise's scale. "
+          "likelihood.weight multiplies both ln L and N. The "
           "standard error is that of the mean, and says nothing of the approximation's own error. "
           "bic.csv gives the range and the central 95% of each run's values.",
       .approximate = "−½BIC charges each parameter ½ ln N, even one that the data do not determine",

@@ -79,8 +79,9 @@ double re_estimate(Target& target, Point& point) {
     update(prior, point.variances[g], std::max(0.0, count), squares);
   }
   if (target.noise()) {
-    const double count = static_cast<double>(target.rows().size()) - determined;
-    update(*target.noise(), point.variances.back(), std::max(0.0, count), point.misfit);
+    const double count = (target.weight() * static_cast<double>(target.rows().size())) - determined;
+    update(*target.noise(), point.variances.back(), std::max(0.0, count),
+           target.weight() * point.misfit);
   }
   return log_evidence;
 }

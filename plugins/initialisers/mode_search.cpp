@@ -80,6 +80,9 @@ support::Positions search_peaks(const Target& target, std::uint64_t evaluations,
   if (!support::has_one_hidden_layer(target)) return {};
   Value settings = target.settings();
   settings.set("likelihood", Value::table().set("method", "gaussian"));
+  if (const Value& weight = target.settings()["likelihood"]["weight"]; !weight.empty()) {
+    settings.entry("likelihood").set("weight", weight);
+  }
   settings.set("prior", Value::table().set("method", "hierarchical"));
   try {
     const Target usual(target.registry(), settings, std::make_shared<Dataset>(target.data()));
@@ -203,7 +206,7 @@ class ModeSearch : public Initialiser {
     const Start fit = least_squares(settings.set("weight_decay", decay))->initialise(1, rng);
     Pilot pilot{target_.point_at(fit.positions[0]), pilot_chain()};
     const double hottest = hottest_rows * static_cast<double>(target_.layout().size()) /
-                           static_cast<double>(target_.rows().size());
+                           (target_.weight() * static_cast<double>(target_.rows().size()));
     heated = heated && hottest < 1;
     Target& tempered = pilot.chain.target();
     tempered.set_beta(heated ? hottest : 1);

@@ -142,6 +142,18 @@ BOOST_AUTO_TEST_CASE(scales_are_ranked_in_the_targets_own_units) {
   BOOST_TEST(result.number("1", "log_bayes_factor") == 101);
 }
 
+BOOST_AUTO_TEST_CASE(a_weight_scales_the_jacobian_and_parts_the_rivals) {
+  Study study;
+  const auto runs = add_sizes(study, {29, 13}, 0.01, "light", "likelihood.weight = 0.1");
+  runs[0].summary.emplace_back("log_jacobian", -660);
+  runs[1].summary.emplace_back("log_jacobian", -400);
+  add_sizes(study, {-500, -600}, 0.01, "full");
+  const Compared result = compare(study);
+  BOOST_TEST(result.selected == "light2full1");
+  BOOST_TEST(result.number("light1", "log_bayes_factor") == 10, tolerance(1e-9));
+  BOOST_TEST(contains(result.findings.notes.at(0), "likelihood.weight"));
+}
+
 BOOST_AUTO_TEST_CASE(different_training_targets_are_never_ranked_together) {
   Study pair;
   add_sizes(pair, {0, 100})[1].training_hash = "other";

@@ -132,8 +132,9 @@ std::vector<Score> result_scores(const StoredRun& run) {
   std::vector<Score> scores = prediction_scores(run);
   for (const StoredEvidence& evidence : run.evidence) {
     scores.push_back({std::string(evidence_prefix) + evidence.label, evidence.log_evidence});
-    scores.push_back({std::string(own_evidence_prefix) + evidence.label,
-                      evidence.log_evidence + run.number("log_jacobian")});
+    scores.push_back(
+        {std::string(own_evidence_prefix) + evidence.label,
+         evidence.log_evidence + (support::likelihood_weight(run) * run.number("log_jacobian"))});
   }
   const std::set<std::string_view> no_results{
       "train_rows",          "parameters", "cpu_seconds", "evaluations",   "gradients",

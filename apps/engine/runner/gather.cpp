@@ -7,6 +7,7 @@
 #include <set>
 
 #include "bann/diagnostic.hpp"
+#include "bann/support/comparison.hpp"
 #include "bann/support/mixing.hpp"
 #include "runner/folder.hpp"
 #include "store/damage.hpp"
@@ -112,9 +113,10 @@ Table evidence_table(const Study& study) {
                           "log_evidence_own_units"}};
   for (const StoredRun& run : study.runs) {
     for (const StoredEvidence& found : run.evidence) {
-      table.rows.push_back({run.name, found.label, found.log_evidence, found.std_error,
-                            std::string(found.reliable ? "true" : "false"), found.note,
-                            found.log_evidence + run.number("log_jacobian")});
+      table.rows.push_back(
+          {run.name, found.label, found.log_evidence, found.std_error,
+           std::string(found.reliable ? "true" : "false"), found.note,
+           found.log_evidence + (support::likelihood_weight(run) * run.number("log_jacobian"))});
     }
   }
   return table;

@@ -181,9 +181,6 @@ void resolve_evidence(Value& settings, Target& target, const Sampler& sampler) {
     if (target.temperature() != 1) {
       entry.fail("evidence needs chains.temperature = 1; remove that key, or set evidence = []");
     }
-    if (target.weight() != 1) {
-      entry.fail("evidence needs likelihood.weight = 1; remove the weight, or set evidence = []");
-    }
     if (sampler.changes_model()) {
       entry.fail(
           settings["sampler"]["method"].text() +

@@ -163,6 +163,16 @@ std::vector<std::string> estimators_of(const support::CandidateSet& set) {
   return labels;
 }
 
+bool weights_differ(const Study& study) {
+  std::set<std::size_t> replicates;
+  std::set<std::pair<std::size_t, double>> weights;
+  for (const StoredRun& run : study.runs) {
+    replicates.insert(run.replicate);
+    weights.emplace(run.replicate, support::likelihood_weight(run));
+  }
+  return weights.size() > replicates.size();
+}
+
 template <class Key>
 std::vector<Rankings> grouped(const Rankings& rankings, Key key) {
   std::vector<Rankings> groups;
@@ -180,7 +190,9 @@ class Selection final : public Diagnostic {
       : within_(support::within_of(options)),
         odds_(options.has("odds") ? options.reals("odds") : std::vector<double>()),
         threshold_(options.real("threshold")),
-        errors_(options.real("errors")) {}
+        errors_(options.real("errors")) {
+    within_.emplace_back("likelihood.weight");
+  }
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
     Findings findings;
@@ -199,6 +211,11 @@ class Selection final : public Diagnostic {
     }
     const support::CandidateSets sets = support::candidate_sets(study, within_);
     Findings findings{.warnings = sets.warnings, .notes = sets.notes};
+    if (weights_differ(study)) {
+      findings.notes.emplace_back(
+          "Runs with different values of likelihood.weight are not ranked against one another: a "
+          "lower weight changes the evidence of every model.");
+    }
     const std::vector<Ranking> rankings = rank_all(sets, findings.warnings);
     Rankings all;
     for (const Ranking& ranking : rankings) {
@@ -360,7 +377,8 @@ BANN_PLUGIN(registry) {
        .details =
            "Kass and Raftery (1995); Kingston (2006), section 4.3. Ranks the models of each "
            "replicate by each estimator, in the target's own units, and never runs whose training "
-           "targets differ. Selects the model with the fewest parameters that the best does not "
+           "targets or likelihood.weight differ. Selects the model with the fewest parameters that "
+           "the best does not "
            "beat strongly, errors counted. Selects nothing while a rival is not done, an "
            "unreliable "
            "estimate could decide, or discounting for persistent errors changes the choice. "

@@ -31,7 +31,8 @@ void CollapsedTarget::restore(Point& point, Rng& rng) {
   // The trajectories never asked the model, which may rule this place out, and rounding may have
   // misled them. All from collapse() to here is one reversible move, so it can be rejected whole.
   if (!std::isfinite(point.log_density) ||
-      !(target_.beta() * point.misfit / state_.variances[noise_slot] <= most_misfit)) {
+      !(target_.beta() * target_.weight() * point.misfit / state_.variances[noise_slot] <=
+        most_misfit)) {
     point = before_;
   }
 }

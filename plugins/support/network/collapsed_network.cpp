@@ -51,7 +51,7 @@ bool CollapsedNetwork::suits(const Target& target) {
   const Layout& layout = target.layout();
   const size_t inputs = target.rows().inputs();
   if (!has_one_hidden_layer(target) || !layout.lower.empty() || !target.noise() ||
-      !target.prior().only_normal_groups() || inputs == 0 || target.weight() != 1 ||
+      !target.prior().only_normal_groups() || inputs == 0 ||
       target.dimension() != (layout.nodes.size() * (inputs + 2)) + 1) {
     return false;
   }
@@ -110,7 +110,8 @@ CollapsedNetwork::CollapsedNetwork(const Target& target)
   }
   for (size_t k = 0; k < inputs(); ++k) {
     const auto column = target.rows().input(k);
-    input_squares_.push_back(std::max(1e-12, dot(column, column) / rows()));
+    input_squares_.push_back(
+        std::max(1e-12, dot(column, column) / static_cast<double>(column.size())));
   }
   input_squares_.push_back(1);
 }
@@ -132,7 +133,7 @@ void CollapsedNetwork::evaluate(State& state, double beta, Precision precision) 
 
 void CollapsedNetwork::integrate(State& state, double beta) const {
   Matrix& swept = state.swept = state.gram;
-  const double noise_precision = beta / state.variances[noise_slot];
+  const double noise_precision = beta * target_.weight() / state.variances[noise_slot];
   for (double& value : swept.values) value *= noise_precision;
   double log_determinant = 0;
   for (size_t k = 0; k < swept.rows; ++k) {
@@ -171,7 +172,7 @@ void CollapsedNetwork::differentiate(State& state, double beta, std::span<double
   evaluate(state, beta, precision);
   ++target_.counts().gradients;
   // The derivative in a node's outputs is the mean of precision · residual · output weight.
-  const double noise_precision = beta / state.variances[noise_slot];
+  const double noise_precision = beta * target_.weight() / state.variances[noise_slot];
   const auto means = state.swept.row(target_row);
   weights_.rows = state.nodes;
   weights_.columns = means.size();

@@ -47,13 +47,11 @@ void fill_basis(const Target& target, const Point& point, Matrix& basis) {
 }
 
 bool OutputLayer::suits(const Target& target) {
-  return target.layout().has_outputs && target.layout().linear > 0 && target.noise() &&
-         target.weight() == 1;
+  return target.layout().has_outputs && target.layout().linear > 0 && target.noise();
 }
 
 void OutputLayer::require(const Target& target, const std::string& method) {
   if (suits(target)) return;
-  if (target.weight() != 1) throw Refusal(method + " needs likelihood.weight = 1");
   if (target.layout().linear > 0 && !target.noise()) {
     throw Refusal(method + " integrates out the output layer, which needs the gaussian likelihood");
   }
@@ -91,7 +89,7 @@ void OutputLayer::swap_input(const Target& target, std::size_t input, std::span<
 }
 
 double OutputLayer::integrate(const Target& target, const Point& point) {
-  const double noise_precision = target.beta() / point.variances.back();
+  const double noise_precision = target.beta() * target.weight() / point.variances.back();
   const std::vector<double> variances = prior_variances(target, point);
   Matrix precision = gram_;
   for (double& value : precision.values) value *= noise_precision;

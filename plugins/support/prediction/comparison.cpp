@@ -55,6 +55,7 @@ std::string describe(const StoredRun& run, Keep keep) {
 
 std::string value_at(const StoredRun& run, std::string_view key) {
   if (key == "variant") return run.variant;
+  if (key == "likelihood.weight") return fmt::to_string(likelihood_weight(run));
   const Value* value = &run.settings;
   while (!key.empty()) {
     value = &(*value)[table_of(key)];
@@ -217,8 +218,13 @@ CandidateSets candidate_sets(const Study& study, const std::vector<std::string>&
 
 bool knows_own_units(const StoredRun& run) { return !std::isnan(run.number("log_jacobian")); }
 
+double likelihood_weight(const StoredRun& run) {
+  const Value& weight = run.settings["likelihood"]["weight"];
+  return weight.empty() ? 1 : weight.real();
+}
+
 double to_own_units(const StoredRun& run) {
-  return knows_own_units(run) ? run.number("log_jacobian") : 0;
+  return knows_own_units(run) ? likelihood_weight(run) * run.number("log_jacobian") : 0;
 }
 
 bool scales_differ(const Study& study) {
@@ -228,7 +234,8 @@ bool scales_differ(const Study& study) {
     if (!run.done()) continue;
     auto& [settings, outcomes] = replicates[run.replicate];
     settings.insert(value_at(run, "data.transform") + value_at(run, "data.scaling"));
-    outcomes.insert(knows_own_units(run) ? fmt::to_string(to_own_units(run)) : run.training_hash);
+    outcomes.insert(knows_own_units(run) ? fmt::to_string(run.number("log_jacobian"))
+                                         : run.training_hash);
     if (settings.size() > 1 && outcomes.size() > 1) return true;
   }
   return false;

@@ -59,7 +59,10 @@ void discount(const CandidateSet& set, std::size_t best, const std::string& diag
     const double gain =
         set.runs[best]->number("mean_log_likelihood") - set.runs[i]->number("mean_log_likelihood");
     if (i == best || !std::isfinite(lead + gain)) continue;
-    const double factor = inflation(errors[best], errors[i], lead - strong);
+    // A weight on the likelihood has already discounted the gain by so much.
+    const double unweighted = inflation(errors[best], errors[i], lead - strong);
+    const double factor =
+        std::max(unweighted * likelihood_weight(*set.runs[i]), std::min(unweighted, 1.0));
     const double lost = gain * (1 - (1 / factor));
     weighing.discounted[i] += lost;
     if (std::abs(lost) > most_lost) weighing.inflation = factor;

@@ -177,9 +177,10 @@ std::vector<double> log_jacobians(const Run& run) {
 
 void record_fit(const Run& run, const std::string& diagnostic, Findings& findings) {
   const std::vector<double> jacobians = log_jacobians(run);
-  findings.summary.emplace_back("mean_log_likelihood",
-                                mean(run.statistics.column("log_likelihood")) +
-                                    std::accumulate(jacobians.begin(), jacobians.end(), 0.0));
+  findings.summary.emplace_back(
+      "mean_log_likelihood",
+      mean(run.statistics.column("log_likelihood")) +
+          (run.target.weight() * std::accumulate(jacobians.begin(), jacobians.end(), 0.0)));
   const Errors errors = errors_of(run);
   if (errors.residuals.empty()) return;
   findings.summary.emplace_back("error_correlation", Autocorrelation(errors.residuals)(1));

@@ -2,6 +2,7 @@
 
 #include <boost/test/unit_test.hpp>
 #include <cmath>
+#include <numbers>
 
 #include "bann/evidence.hpp"
 #include "bann/support/statistics.hpp"
@@ -144,6 +145,26 @@ BOOST_AUTO_TEST_CASE(every_estimator_gives_the_conjugate_evidence) {
   check(estimate(run, "method = 'bridge'"), exact, 0, 0.0125);
   check(estimate(run, "method = 'auto'"), exact, 0, 0.0125);
   check(estimate(run, "method = 'smc'\ntolerance = 0.1"), exact, 0, 0.1);
+}
+
+// N(y; f, v) to the power w is N(y; f, v / w) times (2πv / w)^½ (2πv)^(−w/2).
+BOOST_AUTO_TEST_CASE(a_weight_gives_the_integral_of_the_weighted_likelihood) {
+  const std::string model =
+      "data = { method = 'ar9', rows = 60 }\nmodel = 'linear'\nprior = 'gaussian'\n";
+  const Target wider = test::target_of(model + "likelihood.variance = 2.0");
+  const double exact = test::conjugate_answer(wider).log_evidence +
+                       (static_cast<double>(wider.rows().size()) / 2 *
+                        (std::log(4 * std::numbers::pi) - (std::log(std::numbers::pi) / 4)));
+  const Run run = test::sample(model + "likelihood = { variance = 0.5, weight = 0.25 }");
+  BOOST_TEST(std::abs(estimate(run, "method = 'laplace'").log_evidence - exact) < 1e-4);
+  check(estimate(run, "method = 'bridge'"), exact, 0, 0.05);
+  check(estimate(run, "method = 'auto'\nmax_evaluations = 100_000"), exact, 0, 0.05);
+
+  const Run network = test::sample(
+      "data = { method = 'teacher', rows = 30, hidden = 2, dimensions = 2 }\nmodel.hidden = 2\n"
+      "likelihood.weight = 0.3\nprior = 'gaussian'");
+  const auto [integral, error] = brute_force(network.target);
+  check(estimate(network, "method = 'auto'"), integral, error, 0.1);
 }
 
 BOOST_AUTO_TEST_CASE(tempering_samplers_weigh_the_modes_of_a_mixture) {

@@ -133,6 +133,12 @@ BOOST_AUTO_TEST_CASE(trajectories_alone_are_exact_with_relabelled_charts) {
       "model = { hidden = 2, activation = 'softplus' }\n" + hierarchical + noise, options, 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_weight_on_the_likelihood_is_exact) {
+  compare_with_importance_sampling(
+      "model.hidden = 3\nlikelihood = { degrees = 6, scale = 0.3, weight = 0.4 }\n" + hierarchical,
+      "", 1, 20'000);
+}
+
 // One gradient an iteration leaves nearly all of the mixing to these moves.
 BOOST_AUTO_TEST_CASE(output_layer_moves_are_exact_at_any_temperature) {
   for (const double beta : {1.0, 0.3, 0.0}) {

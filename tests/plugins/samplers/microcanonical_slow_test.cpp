@@ -73,14 +73,10 @@ BOOST_AUTO_TEST_CASE(the_bias_of_mclmc_is_small_by_default_and_grows_with_the_en
 BOOST_AUTO_TEST_CASE(a_weight_gives_the_closed_form_posterior) {
   const test::Conjugate exact =
       test::conjugate_answer(test::target_of(conjugate + "likelihood.variance = 2.0"));
-  for (const std::string sampler : {"auto", "mams", "adaptive-metropolis"}) {
+  for (const std::string sampler : {"auto", "mams", "adaptive-metropolis", "linear-gibbs"}) {
     const Run run = test::sample(
         conjugate + "likelihood = { variance = 0.5, weight = 0.25 }\nsampler = '" + sampler + "'");
     BOOST_TEST(test::worst_moment_error(run, exact.mean, exact.variance) < tolerance, sampler);
-  }
-  for (const char* unsuited : {"sampler = 'linear-gibbs'", "evidence = 'bic'"}) {
-    BOOST_CHECK_THROW(test::sample(conjugate + "likelihood.weight = 0.25\n" + unsuited),
-                      InputError);
   }
 }
 

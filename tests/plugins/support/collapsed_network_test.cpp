@@ -107,11 +107,10 @@ BOOST_AUTO_TEST_CASE(only_what_declares_itself_such_a_network_is_collapsed) {
         test::target_of("data = { method = 'ar9', rows = 40 }\n" + problem));
   };
   const std::string network = "model = 'mlp'\n";
-  for (const char* problem : {"", "prior = 'gaussian'", "prior = 'ard'"})
+  for (const char* problem : {"", "prior = 'gaussian'", "prior = 'ard'", "likelihood.weight = 0.5"})
     BOOST_TEST(suits(network + problem), problem);
-  for (const char* problem :
-       {"prior = 'uniform'", "prior = { method = 'ard', levels = 2 }", "likelihood = 'student-t'",
-        "likelihood = 'heteroscedastic'", "likelihood.weight = 0.5"}) {
+  for (const char* problem : {"prior = 'uniform'", "prior = { method = 'ard', levels = 2 }",
+                              "likelihood = 'student-t'", "likelihood = 'heteroscedastic'"}) {
     BOOST_TEST(!suits(network + problem), problem);
   }
   for (const char* problem :

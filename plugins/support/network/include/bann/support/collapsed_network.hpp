@@ -60,7 +60,8 @@ class CollapsedNetwork {
   size_t most_nodes() const { return posteriors_.size(); }
   size_t inputs() const { return slots_.size() - 1; }
   size_t width() const { return slots_.size(); }  ///< of a node
-  double rows() const { return static_cast<double>(target_.rows().size()); }
+  /// How many the rows count as, at the likelihood's weight.
+  double rows() const { return target_.weight() * static_cast<double>(target_.rows().size()); }
   /// The variance of a node's kth parameter, and the mean square of what that multiplies.
   size_t slot(size_t k) const { return slots_[k]; }
   double input_square(size_t k) const { return input_squares_[k]; }
@@ -107,8 +108,8 @@ class CollapsedNetwork {
   void read(std::span<const double> position, State& state) const;
   /// Of an evaluated state of the run's size, with its output layer at its mean.
   void write(const State& state, std::span<double> position) const;
-  /// After write(), draws the output layer. Returns a bound on β · misfit / noise variance for the
-  /// draw, which only rounding can break; NaN if there is no draw.
+  /// After write(), draws the output layer. Returns a bound on the draw's misfit times the noise's
+  /// tempered precision, which only rounding can break; NaN if there is no draw.
   double draw_output_layer(const State& state, std::span<double> position, Rng& rng) const;
   /// For the hidden weights of states of the centre's size.
   Alignment alignment_to(const State& centre) const;

@@ -36,7 +36,9 @@ CandidateSets candidate_sets(const Study& study, const std::vector<std::string>&
 /// Whether a run stored log_jacobian. One that did not has a hash that includes its scale, so its
 /// rivals are all on that scale.
 bool knows_own_units(const StoredRun& run);
-/// What to add to a log density of the run's training targets before it is set against a rival's.
+/// The power on its likelihood. Evidence compares only between runs that share it.
+double likelihood_weight(const StoredRun& run);
+/// What to add to the run's log evidence before it is set against a rival's.
 double to_own_units(const StoredRun& run);
 /// Whether runs of one replicate put the target on different scales. Densities on the model's scale
 /// must then not stand side by side.
