@@ -138,7 +138,8 @@ BOOST_FIXTURE_TEST_CASE(a_second_file_holds_the_test_rows, Files) {
   BOOST_TEST(data->target_scale.centre == one.data(one.runs().at(0))->target_scale.centre);
 
   write("test.csv", "y,x\n100,7\n200,8\n");
-  BOOST_TEST(read(split).runs().at(0).fingerprint != two.runs().at(0).fingerprint);
+  BOOST_TEST(read(split).runs().at(0).key != two.runs().at(0).key);
+  BOOST_TEST(read(split).runs().at(0).fingerprint == two.runs().at(0).fingerprint);
   BOOST_TEST(contains(refusal(split, {series()}), "only one of"));
   write("test.csv", "y,z\n100,7\n200,8\n");
   BOOST_TEST(contains(refusal(split), "test.csv has no column 'x'"));

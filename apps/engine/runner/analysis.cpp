@@ -152,8 +152,10 @@ Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
 std::vector<std::string> part_keys(const Job& job) {
   std::vector<std::string> keys;
   for (const Value& entry : entries_of(job.run)) {
-    keys.push_back(hash_of(job.experiment.registry(),
-                           Value::list({job.run.fingerprint, job.run.settings["chains"], entry})));
+    Value basis = Value::list({job.run.fingerprint, job.run.settings["chains"], entry});
+    // Evidence is of the training rows alone, and a diagnostic may look at any.
+    if (keys.size() >= job.run.settings["evidence"].items().size()) basis.push(job.run.data_hash);
+    keys.push_back(hash_of(job.experiment.registry(), basis));
   }
   return keys;
 }

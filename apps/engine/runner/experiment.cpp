@@ -76,6 +76,7 @@ struct Experiment::Cache {
   std::string key;
   std::shared_ptr<const Dataset> data;
   std::string hash;
+  std::string training_hash;
 };
 
 Experiment Experiment::read(const std::string& path, const std::vector<std::string>& overrides) {
@@ -113,7 +114,7 @@ Experiment::Experiment(const Value& document, std::string name,
                       "{:.1f} GB; keep fewer draws (raise 'thin' instead), or use a smaller model",
                       run.memory_bytes / 1e9, run.parameters, memory / 1e9));
     }
-    fingerprint(*registry_, run);
+    fingerprint(composed, cache_->training_hash, run);
   });
   as_run_ = filled_in(expansion, runs_);
 }
@@ -132,6 +133,7 @@ std::shared_ptr<const Dataset> Experiment::data(const PlannedRun& run) const {
                        : load_dataset(*registry_, source, run.other_inputs,
                                       run.settings["seed"].integer(), run.replicate));
     cache_->hash = hash_of(*cache_->data);
+    cache_->training_hash = training_hash_of(*cache_->data);
     cache_->key = key;
   }
   if (!run.data_hash.empty() && run.data_hash != cache_->hash) {

@@ -1,6 +1,8 @@
 #include "runner/fingerprint.hpp"
 
+#include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <map>
 #include <mutex>
 #include <set>
@@ -64,19 +66,57 @@ std::string hash_values(const T& values) {
   return hash_text(bytes_of(std::span<const typename T::value_type>(values)));
 }
 
+/// Of some rows of Dataset::all, as a model sees them.
+std::string hash_rows(const Dataset& data, std::span<const std::size_t> rows) {
+  const auto of_rows = [&]<class Values>(const Values& values) {
+    std::vector<typename Values::value_type> picked;
+    for (std::size_t i = 0; i < rows.size() && !values.empty(); ++i)
+      picked.push_back(values[rows[i]]);
+    return hash_values(picked);
+  };
+  std::string all = of_rows(data.split) + of_rows(data.observed) + of_rows(data.times) +
+                    of_rows(data.all.follows());
+  const std::size_t columns =
+      data.all.inputs() + (data.all.targets() * (data.all.censored() ? 2 : 1));
+  for (std::size_t k = 0; k < columns; ++k) all += of_rows(data.all.input(k));
+  return all;
+}
+
+/// Of the steps before and between the rows, through which a model that carries a state is run.
+std::string hash_between(const Rows& rows) {
+  const Rows::Unbroken* series = rows.unbroken();
+  std::vector<double> values;
+  for (std::size_t step = 0; series != nullptr && step < series->places.back(); ++step) {
+    if (std::ranges::binary_search(series->places, step)) continue;
+    for (std::size_t k = 0; k < rows.inputs(); ++k) values.push_back(series->rows.input(k)[step]);
+  }
+  return hash_values(values);
+}
+
+std::string hash_scale(const std::string& name, const Scale& scale) {
+  return name + hash_values(std::vector{scale.power, scale.offset, scale.centre, scale.spread});
+}
+
 }  // namespace
 
-std::string hash_of(const Dataset& data) {
-  std::string all = hash_values(data.split) + hash_values(data.row_numbers) +
-                    hash_values(data.observed) + hash_values(data.times) + hash_values(data.truth) +
-                    hash_values(data.persistence) + hash_values(data.all.follows());
-  for (std::size_t k = 0; k <= data.all.inputs(); ++k) {
-    const bool input = k < data.all.inputs();
-    const Scale& scale = input ? data.input_scales[k] : data.target_scale;
-    all += (input ? data.input_names[k] : data.target_name) + hash_values(data.all.input(k)) +
-           hash_values(std::vector{scale.power, scale.offset, scale.centre, scale.spread});
+std::string training_hash_of(const Dataset& data) {
+  // An initialiser may stop by the validation rows.
+  std::vector<std::size_t> rows = data.indices(Split::train);
+  std::ranges::copy(data.indices(Split::validation), std::back_inserter(rows));
+  std::string all = hash_rows(data, rows) + hash_scale(data.target_name, data.target_scale);
+  for (std::size_t k = 0; k < data.all.inputs(); ++k) {
+    all += hash_scale(data.input_names[k], data.input_scales[k]);
   }
+  for (const OtherTarget& other : data.other_targets) all += hash_scale(other.name, other.scale);
+  for (const std::string& label : data.classes) all += hash_text(label);
   return hash_text(all);
+}
+
+std::string hash_of(const Dataset& data) {
+  return hash_text(training_hash_of(data) + hash_rows(data, data.indices(Split::test)) +
+                   hash_values(data.split) + hash_values(data.row_numbers) +
+                   hash_values(data.truth) + hash_values(data.persistence) +
+                   hash_between(data.all));
 }
 
 std::string file_hash(const std::string& path) {
@@ -94,14 +134,16 @@ std::string hash_of(const Registry& registry, const Value& settings) {
   return hash_text(description);
 }
 
-void fingerprint(const Registry& registry, PlannedRun& run) {
+void fingerprint(const Target& target, const std::string& training_hash, PlannedRun& run) {
+  const Registry& registry = target.registry();
   Value sampling = run.settings;
   for (const char* key : {"replicates", "data", "evidence", "diagnostics"}) sampling.erase(key);
   if (!sampling["chains"].has("target_ess")) sampling.entry("chains").erase("draws");
-  sampling.set("data", run.data_hash).set("replicate", run.replicate);
+  sampling.set("data", training_hash).set("replicate", run.replicate);
+  if (target.layout().sequential) sampling.set("between", hash_between(target.data().train));
   if (!run.source_hash.empty()) sampling.set("source", run.source_hash);
   run.fingerprint = hash_of(registry, sampling);
-  run.key = hash_of(registry, Value::list({run.fingerprint, run.settings["chains"],
+  run.key = hash_of(registry, Value::list({run.fingerprint, run.data_hash, run.settings["chains"],
                                            run.settings["evidence"], run.settings["diagnostics"]}));
 }
 
