@@ -53,6 +53,25 @@ double noise_deviation(const Run& run, const TrainingRange& range) {
   return norm / std::sqrt(rows.size()) / normal_width;
 }
 
+/// Tails that fall as a power are fitted to a few wild rows, and may make a step far noisier than
+/// even a line's errors were in training. Fed back, that would compound. This is the largest noise
+/// that leaves a step no noisier than the line, but it spares the central 95%.
+double largest_fed_noise(std::span<const double> outputs, std::span<const double> values,
+                         double residual) {
+  constexpr double spared = 0.95;
+  std::vector<double> sizes(values.size());
+  for (std::size_t s = 0; s < sizes.size(); ++s) sizes[s] = std::abs(values[s] - outputs[s]);
+  std::ranges::sort(sizes);
+  double allowance = residual * residual * sizes.size();
+  for (std::size_t s = 0; s < sizes.size(); ++s) {
+    const double bound = std::sqrt(allowance / (sizes.size() - s));
+    if (bound < sizes[s])
+      return std::max(bound, sizes[static_cast<std::size_t>(spared * sizes.size())]);
+    allowance -= sizes[s] * sizes[s];
+  }
+  return HUGE_VAL;
+}
+
 double power_of(const Scale& scale) { return scale.transformed ? scale.power : 1; }
 
 }  // namespace
@@ -213,7 +232,11 @@ void Extrapolation::feed_back(std::span<const double> outputs, std::span<double>
   const double floor = scale.non_negative ? scale.to_model(0) : -HUGE_VAL;
   const double stride =
       run_->target.layout().interpolates ? longest_stride * range_->residual : HUGE_VAL;
+  const double noise = run_->target.likelihood().heavy_tailed() && range_->measured
+                           ? largest_fed_noise(outputs, values, range_->residual)
+                           : HUGE_VAL;
   for (std::size_t s = 0; s < values.size(); ++s) {
+    values[s] = std::clamp(values[s], outputs[s] - noise, outputs[s] + noise);
     const double held = std::clamp(values[s], std::min(range_->lowest.back(), outputs[s]) - stride,
                                    std::max(range_->highest.back(), outputs[s]) + stride);
     values[s] = std::max(held, floor);
