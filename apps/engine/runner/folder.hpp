@@ -23,6 +23,8 @@ std::vector<std::string> replace_tables(const Study& study, const std::vector<Ta
 /// that the runs are its own, so they are moved to outdated/.
 void clear_folder(const std::string& directory, Standing standing);
 
+/// What gather() gives, with nothing written.
+Study read_study(const std::string& directory);
 Study gather(const std::string& directory, const Registry& registry);
 
 }  // namespace bann

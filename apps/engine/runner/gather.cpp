@@ -156,15 +156,31 @@ void compare(Study& study, const Registry& registry) {
   }
 }
 
-}  // namespace
-
-Study gather(const std::string& directory, const Registry& registry) {
-  const Value plan = read_plan(directory);
-  const Lock lock = Lock::tables(directory);
+Study compared(const std::string& directory, const Value& plan, const Registry& registry) {
   Study study{directory, plan["name"].text(), plan["experiment"], plan["provenance"]};
   for (const Value& planned : plan["runs"].items())
     study.runs.push_back(read_run(directory, planned));
   compare(study, registry);
+  return study;
+}
+
+Registry registry_of(const Value& plan) {
+  Registry registry = Registry::installed();
+  for (const Value& folder : plan["experiment"]["plugins"].items()) registry.load(folder.text());
+  return registry;
+}
+
+}  // namespace
+
+Study read_study(const std::string& directory) {
+  const Value plan = read_plan(directory);
+  return compared(directory, plan, registry_of(plan));
+}
+
+Study gather(const std::string& directory, const Registry& registry) {
+  const Value plan = read_plan(directory);
+  const Lock lock = Lock::tables(directory);
+  Study study = compared(directory, plan, registry);
 
   std::vector<Table> tables{runs_table(study), evidence_table(study)};
   for (const StoredRun& run : study.runs) {
@@ -178,10 +194,7 @@ Study gather(const std::string& directory, const Registry& registry) {
 }
 
 Study gather_study(const std::string& directory) {
-  Registry registry = Registry::installed();
-  const Value plugins = read_plan(directory)["experiment"]["plugins"];
-  for (const Value& folder : plugins.items()) registry.load(folder.text());
-  return gather(directory, registry);
+  return gather(directory, registry_of(read_plan(directory)));
 }
 
 }  // namespace bann

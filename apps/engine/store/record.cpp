@@ -9,6 +9,7 @@
 #include "bann/error.hpp"
 #include "bann/experiment.hpp"
 #include "bann/text.hpp"
+#include "runner/selected_run.hpp"
 
 namespace bann {
 namespace {
@@ -98,7 +99,8 @@ void read_draws(const std::string& folder, const RunRecord& record, std::size_t 
 }
 
 OpenedRun open_run(const std::string& directory) {
-  auto [folder, record] = find_run(directory);
+  std::vector<std::string> notes;
+  auto [folder, record] = find_run(selected_run(directory, notes));
   // Chains must be of one length, and the first alone may stand for one mode of several.
   const std::size_t draws =
       record.chains.empty() ? 0 : std::ranges::min(record.chains, {}, &ChainExtent::draws).draws;
@@ -118,7 +120,9 @@ OpenedRun open_run(const std::string& directory) {
       {.target = Target(*registry, record.settings, std::make_shared<Dataset>(record.data)),
        .name = std::filesystem::canonical(folder).filename(),
        .settings = record.settings},
-      warnings_of(record, draws)};
+      warnings_of(record, draws),
+      std::move(notes)};
+  for (const Part& part : record.parts) opened.findings.push_back(part.findings);
   if (opened.run.target.position_names() != record.format.columns.positions) {
     throw InputError(
         folder +
