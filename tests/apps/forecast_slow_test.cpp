@@ -75,9 +75,10 @@ BOOST_FIXTURE_TEST_CASE(init_run_and_predict, Catchment) {
   std::filesystem::remove(*this / "e.toml");
   for (const std::string likelihood : {"gaussian", "heteroscedastic-ar1"}) {
     const std::string run = likelihood + "/runs/base";
-    const auto rows = test::parse_csv(succeed({"predict", run, "flow.csv", "rain.txt", "--steps",
-                                               "3", "--quantiles", "0.1,0.9", "--threshold", "1"})
-                                          .out);
+    const auto rows =
+        test::parse_csv(succeed({"predict", run, "flow.csv", "rain.txt", "--steps", "3", "--from",
+                                 "1970-01-01", "--quantiles", "0.1,0.9", "--threshold", "1"})
+                            .out);
     std::map<std::string, double> means;
     for (const auto& row : rows) means[row.at("date")] = std::stod(row.at("mean"));
     for (const auto& row : test::parse_csv(read_file(*this / (run + "/predictions.csv")))) {

@@ -156,7 +156,7 @@ void unite_times(std::vector<DataTable>& tables, std::span<const Value> joins, F
     const std::vector<double> times = sorted_times(table);
     std::vector<double> both = united(frame.times, times);
     const std::size_t shared = frame.times.size() + times.size() - both.size();
-    if (shared == 0) {
+    if (shared == 0 && !joins[i].has("continues")) {
       throw InputError(fmt::format(
           "{} ({} to {}) shares no date with {} ({} to {}); check each file's dates and times, or "
           "join it with match = \"nearest\" and a tolerance such as within = \"2h\"",
@@ -256,6 +256,15 @@ void set_step(const Value& given, Frame& frame) {
   frame.step = step;
 }
 
+DataTable read_table(const Registry& registry, const Value& settings, const Value& like, Rng& rng) {
+  const auto source = registry.create<DataSource>(settings, NoContext());
+  if (!like.empty()) source->read_like(like);
+  DataTable table = source->read(rng);
+  if (table.source.empty()) table.source = settings["method"].text();
+  row_count(table);
+  return table;
+}
+
 }  // namespace
 
 std::size_t row_count(const DataTable& table) {
@@ -271,29 +280,19 @@ std::size_t row_count(const DataTable& table) {
   return count;
 }
 
-Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Value& trained) {
-  const Value resolved = resolve_data(registry, data);
-  const auto read = [&](const Value& settings, const Value& like) {
-    const auto source = registry.create<DataSource>(settings, NoContext());
-    if (!like.empty()) source->read_like(like);
-    DataTable table = source->read(rng);
-    if (table.source.empty()) table.source = settings["method"].text();
-    row_count(table);
-    return table;
-  };
-  std::vector<Value> settings = source_settings(resolved);
+std::vector<DataTable> read_tables(const Registry& registry, const Value& resolved, Rng& rng,
+                                   const Value& trained) {
+  const std::vector<Value> settings = source_settings(resolved);
   std::vector<Value> readings = trained["readings"].items();
   readings.resize(settings.size());
   std::vector<DataTable> tables;
   tables.reserve(settings.size());
   for (std::size_t i = 0; i < settings.size(); ++i)
-    tables.push_back(read(settings[i], readings[i]));
-  const std::size_t own_rows = row_count(tables.front());
-  DataTable test;
-  if (const Value& file = resolved["split"]["test_file"]; !file.empty()) {
-    test = read(settings.front().set("file", file), tables.front().reading);
-    append_test_rows(tables.front(), test);
-  }
+    tables.push_back(read_table(registry, settings[i], readings[i], rng));
+  return tables;
+}
+
+Frame join_tables(std::vector<DataTable> tables, const Value& resolved, const Value& trained) {
   if (tables.size() > 1) {
     for (const DataTable& table : tables) {
       if (!table.times.empty()) continue;
@@ -318,11 +317,6 @@ Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Val
     const Value& prefix = joins[i]["prefix"];
     add_table(std::move(tables[i]), prefix.empty() ? "" : prefix.text(), frame);
   }
-  frame.sources.front().size = own_rows;
-  frame.sources.front().test_name = test.source;
-  for (const Value& file : {resolved["split"]["test_file"], resolved["split"]["test_rows"]}) {
-    if (!file.empty()) frame.files.set(file.text(), hash_file(file.text()));
-  }
   if (resolved.has("step")) set_step(resolved["step"], frame);
   const TimeStep step =
       resolved.has("step") || !trained.has("step") ? frame.step : TimeStep::parse(trained["step"]);
@@ -330,6 +324,25 @@ Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Val
     if (!joins[i].has("match")) continue;
     set_match(joins[i], step, frame.sources[i]);
     frame.step = step;
+  }
+  return frame;
+}
+
+Frame read_frame(const Registry& registry, const Value& data, Rng rng, const Value& trained) {
+  const Value resolved = resolve_data(registry, data);
+  std::vector<DataTable> tables = read_tables(registry, resolved, rng, trained);
+  const std::size_t own_rows = row_count(tables.front());
+  DataTable test;
+  if (const Value& file = resolved["split"]["test_file"]; !file.empty()) {
+    test = read_table(registry, source_settings(resolved).front().set("file", file),
+                      tables.front().reading, rng);
+    append_test_rows(tables.front(), test);
+  }
+  Frame frame = join_tables(std::move(tables), resolved, trained);
+  frame.sources.front().size = own_rows;
+  frame.sources.front().test_name = test.source;
+  for (const Value& file : {resolved["split"]["test_file"], resolved["split"]["test_rows"]}) {
+    if (!file.empty()) frame.files.set(file.text(), hash_file(file.text()));
   }
   return frame;
 }

@@ -12,6 +12,7 @@
 #include "bann/text.hpp"
 #include "bann/training_range.hpp"
 #include "data/calendar.hpp"
+#include "data/hindcaster.hpp"
 #include "data/load.hpp"
 #include "data/scaling.hpp"
 #include "data/series.hpp"
@@ -67,6 +68,7 @@ class Builder {
     if (is_series()) link_rows();
     bridge_missing_targets();
 
+    if (is_series()) dataset_.hindcaster = hindcaster_of(std::move(frame_), recipe_, rows_);
     frame_ = {};  // A large table is never held three times over.
     dataset_.train = dataset_.all.select(dataset_.indices(Split::train));
     dataset_.recipe.set("training", TrainingRange::of(dataset_.train).stored());

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bann/dataset.hpp"
+#include "bann/error.hpp"
 #include "bann/frame.hpp"
 
 namespace bann {
@@ -26,9 +27,17 @@ Dataset load_dataset(const Registry& registry, const Value& data,
 /// Throws InputError if there are no rows, or columns of different lengths.
 std::size_t row_count(const DataTable& table);
 
+// The two halves of read_frame, for a resolved `[data]` table. A join that has the key `continues`
+// need share no date with the tables before it.
+std::vector<DataTable> read_tables(const Registry& registry, const Value& resolved, Rng& rng,
+                                   const Value& trained);
+Frame join_tables(std::vector<DataTable> tables, const Value& resolved, const Value& trained);
+
 /// Points `data` at the files, and applies their settings.
 Value with_files(Value data, const DataFiles& files);
-/// read_frame, whose errors also say how a key is given with such files.
-Frame read_files(const Registry& registry, const Value& data, const Value& trained = {});
+/// Throws an error in reading such files again, saying how a key that it names is given with them.
+[[noreturn]] void fail_in_files(const InputError& error, const Value& data);
+/// read_frame, with such errors.
+Frame read_files(const Registry& registry, const Value& data);
 
 }  // namespace bann

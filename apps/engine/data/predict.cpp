@@ -5,122 +5,31 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <span>
 
 #include "bann/error.hpp"
+#include "bann/support/comparison.hpp"
 #include "bann/text.hpp"
 #include "data/calendar.hpp"
-#include "data/load.hpp"
+#include "data/new_rows.hpp"
+#include "data/outlook.hpp"
 #include "data/series.hpp"
 #include "data/term_values.hpp"
+#include "report/forecast_page.hpp"
 
 namespace bann {
 namespace {
 
-/// Lags must count the step that they did in training.
-void match_step(const Recipe& recipe, const Value& data, Frame& frame) {
-  const bool lagged = std::ranges::any_of(recipe.terms, &Term::lagged);
-  const std::string& source = frame.sources.front().name;
-  if (frame.times.empty()) {
-    if (!lagged || recipe.step == TimeStep{}) return;
-    frame.warnings.push_back(fmt::format("{} has no dates, so its rows are taken to be {} apart.",
-                                         source, recipe.step.text()));
-    return;
-  }
-  if (!data.has("step") && frame.size() > 1 && is_finer(frame.step, recipe.step)) {
-    throw InputError(
-        fmt::format("{} has a row every {}, but the run was trained on one every {}; "
-                    "give it the same step, or insist with --set data.step={}",
-                    source, frame.step.text(), recipe.step.text(), recipe.step.text()));
-  }
-  frame.step = recipe.step;
+/// Paths are cheap to draw, but each is a column.
+constexpr std::size_t most_paths = 10'000;
+
+bool looks_ahead(const PredictOptions& options) {
+  return options.steps > 0 || !options.member.empty() || options.paths > 0 || options.page;
 }
 
-/// Makes the frame end `steps` after this row, whether its other columns go further or less far.
-void end_at(Frame& frame, std::size_t row, std::size_t steps) {
-  frame.extend(steps);
-  const std::size_t last = frame.before(-static_cast<std::int64_t>(steps))[row];
-  if (last == Frame::none) {
-    const std::vector<std::size_t> next = frame.before(-1);
-    while (next[row] != Frame::none) row = next[row];
-    frame.keep(0, row + 1);
-    frame.extend(1);
-    throw InputError(fmt::format("{} has no row for {}, which the forecast must pass; add that row",
-                                 frame.sources.front().name, frame.date(row + 1)));
-  }
-  frame.keep(0, last + 1);
-}
-
-/// How each training file was read, less the keys that the command line changes.
-Value training_of(const Run& run, const Recipe& recipe, const std::vector<std::string>& settings) {
-  const Value& data = run.settings["data"];
-  const std::vector<Value>& stored = run.target.data().recipe["readings"].items();
-  std::vector<Value> readings{data};
-  std::ranges::copy(data["join"].items(), std::back_inserter(readings));
-  for (std::size_t i = 0; i < readings.size(); ++i) {
-    Value& reading = readings[i];
-    if (recipe.step == TimeStep{} && !data.has("step")) reading.set("date", Value::list());
-    for (const std::string& key : i < stored.size() ? stored[i].keys() : std::vector<std::string>())
-      reading.set(key, stored[i][key]);
-    const std::string prefix = i == 0 ? "data." : "data.join.";
-    for (const std::string& setting : settings) {
-      if (setting.starts_with(prefix))
-        reading.erase(setting.substr(prefix.size(), setting.find('=') - prefix.size()));
-    }
-  }
-  return Value::table().set("step", recipe.step.text()).set("readings", Value::list(readings));
-}
-
-/// How many of the frame's steps make so many of the target's, which may be longer, from this row.
-std::size_t frame_steps(const Frame& frame, std::size_t row, const TimeStep& step,
-                        std::size_t steps) {
-  if (frame.times.empty() || frame.step == TimeStep{} || step == TimeStep{}) return steps;
-  double end = frame.times[row];
-  for (std::size_t i = 0; i < steps; ++i) end = next_time(end, step);
-  const std::int64_t ticks = tick(end, frame.step) - tick(frame.times[row], frame.step);
-  const std::size_t count = ticks / (frame.step.milliseconds + frame.step.months);
-  if (count > frame.size() + longest_lag) {
-    throw InputError(fmt::format("--steps {} reaches {}, and the rows end at {}; ask for fewer",
-                                 steps, date_text(end), frame.date(frame.size() - 1)));
-  }
-  return count;
-}
-
-/// The files' rows, and one more for each step to forecast.
-Frame frame_of(const OpenedRun& opened, const Recipe& recipe, const DataFiles& files,
-               std::size_t steps) {
-  Value data = opened.run.settings["data"];
-  if (!data.has("file")) data = Value::table();  // The run was trained on generated data.
-  data.erase("to");
-  data.erase("split");
-  data = with_files(data, files);
-  Frame frame = read_files(*opened.registry, data, training_of(opened.run, recipe, files.settings));
-  match_step(recipe, data, frame);
-  // As in training, the record starts at `from`, unless it ends before.
-  const bool starts =
-      data.has("from") && !frame.times.empty() && frame.rows_before(data["from"]) < frame.size();
-  keep_period(frame, starts ? data["from"] : Value(), data["to"]);
-
-  if (frame.find(recipe.target) == Frame::none && recipe.nearest_target_lag() == 0) {
-    frame.columns.push_back({recipe.target, std::vector(frame.size(), double{NAN})});
-    frame.owners.push_back(0);
-  }
-  const std::vector<double>& target = frame.columns[frame.numeric(recipe.target, {})].values;
-  const auto unknown = static_cast<std::size_t>(
-      std::find_if(target.rbegin(), target.rend(), [](double y) { return !std::isnan(y); }) -
-      target.rbegin());
-  if (steps == 0) {
-    const bool one_more = recipe.nearest_target_lag() > 0 && unknown == 0;
-    frame.extend(std::max<std::size_t>(recipe.lead, one_more ? 1 : 0));
-    return frame;
-  }
-  if (unknown == frame.size()) {
-    throw InputError(fmt::format("{}: --steps counts from the last known '{}', and there is none",
-                                 frame.sources.front().name, recipe.target));
-  }
-  const std::size_t last_known = frame.size() - unknown - 1;
-  const TimeStep step = target_step(opened.run.target.data().recipe);
-  end_at(frame, last_known, frame_steps(frame, last_known, step, steps));
-  return frame;
+std::string name_of(std::size_t row, const Frame& frame) {
+  return frame.times.empty() ? fmt::format("row {}", row + 1) : frame.date(row);
 }
 
 std::size_t first_row_from(Value from, const Frame& frame) {
@@ -139,37 +48,57 @@ void check_options(const PredictOptions& options) {
                     "samples resolve; {} does not",
                     probability));
   }
-  if (options.ahead > 1 && options.steps > 0) {
-    throw InputError("--ahead tests forecasts on the past and --steps makes one; give only one");
+  if (options.ahead > 1 && looks_ahead(options)) {
+    throw InputError(
+        "--ahead tests forecasts on the past, and --steps, --member, --paths and --report make "
+        "one; give only one kind");
+  }
+  if (options.paths > most_paths) {
+    throw InputError(fmt::format("--paths gives at most {} paths", most_paths));
   }
   if (std::max(options.ahead, options.steps) > longest_lag) {
     throw InputError(fmt::format("a forecast may reach at most {} steps ahead", longest_lag));
   }
 }
 
-/// "P, Q[t-1]": the inputs that cannot be made on one of these rows.
-std::string lacking_on(std::span<const std::size_t> rows, const Frame& frame,
-                       const Recipe& recipe) {
+/// "P, Q[t-1]": the inputs that cannot be made on one of these rows. A `forecast` makes the
+/// target's own past itself, so that is named only if nothing else is lacking.
+std::string lacking_on(std::span<const std::size_t> rows, const Frame& frame, const Recipe& recipe,
+                       bool forecast) {
   std::vector<std::string> names;
+  std::vector<std::string> own;
   for (const Term& term : recipe.terms) {
     const std::vector<double> values = term_values(term, frame);
     if (std::ranges::any_of(rows, [&](std::size_t row) { return std::isnan(values[row]); }))
-      names.push_back(term.name);
+      (forecast && term.reads(recipe.target) ? own : names).push_back(term.name);
   }
+  if (names.empty()) names = own;
   return names.empty() ? "enough earlier rows" : fmt::to_string(fmt::join(names, ", "));
 }
 
 /// Refuses a forecast whose last rows, which may be all, cannot be predicted.
 [[noreturn]] void refuse(std::span<const std::size_t> rows, const Frame& frame,
-                         const Recipe& recipe) {
-  const auto name = [&](std::size_t row) {
-    return frame.times.empty() ? fmt::format("row {}", row + 1) : frame.date(row);
-  };
+                         const Recipe& recipe, bool forecast) {
+  const std::string& source = frame.sources.front().name;
+  if (rows.empty()) {
+    throw InputError(fmt::format(
+        "{}: no row follows the last known '{}'. Give a row for each future step with its inputs "
+        "and an empty target",
+        source, recipe.target));
+  }
+  if (forecast && rows.front() > 0 && frame.before(1)[rows.front()] == Frame::none &&
+      recipe.nearest_target_lag() > 0) {
+    throw InputError(fmt::format(
+        "{}: the rows jump from {} to {}, and the forecast must pass the steps between; give a row "
+        "for each, with its inputs and an empty target",
+        source, name_of(rows.front() - 1, frame), name_of(rows.front(), frame)));
+  }
   throw InputError(fmt::format(
       "{}: {}{} cannot be predicted; rows lack {}. Give the earlier rows that lags need, and a row "
       "for each future step with its inputs and an empty target",
-      frame.sources.front().name, name(rows.front()),
-      rows.size() > 1 ? " to " + name(rows.back()) : "", lacking_on(rows, frame, recipe)));
+      source, name_of(rows.front(), frame),
+      rows.size() > 1 ? " to " + name_of(rows.back(), frame) : "",
+      lacking_on(rows, frame, recipe, forecast)));
 }
 
 Table table_of(const Forecasts& forecasts, const Frame& frame, const Recipe& recipe,
@@ -189,7 +118,7 @@ Table table_of(const Forecasts& forecasts, const Frame& frame, const Recipe& rec
         std::vector<Cell>{count(frame.source_of(target).rows[row]), frame.date(row),
                           frame.columns[target].values[row], p.mean, p.median, p.lower, p.upper,
                           p.mean_lower, p.mean_upper});
-    cells.insert(cells.end(), p.quantiles.begin(), p.quantiles.end());
+    std::copy_n(p.quantiles.begin(), questions.probabilities.size(), std::back_inserter(cells));
     cells.insert(cells.end(), p.exceedances.begin(), p.exceedances.end());
     std::string names;
     for (const std::size_t k : outside) names += (names.empty() ? "" : "; ") + recipe.terms[k].name;
@@ -197,6 +126,64 @@ Table table_of(const Forecasts& forecasts, const Frame& frame, const Recipe& rec
                  {count(ahead), fmt::to_string(p.outside_range()), names, p.outside_share});
   }
   return table;
+}
+
+/// The outlook's rows are the table's last.
+void add_outlook(const Outlook& outlook, const PredictOptions& options, Table& table) {
+  if (!options.member.empty()) table.columns.emplace_back("members");
+  if (options.paths > 0) {
+    for (const double threshold : options.questions.thresholds)
+      table.columns.push_back("exceeds_" + number_text(threshold) + "_by_then");
+  }
+  for (std::size_t k = 1; k <= options.paths; ++k)
+    table.columns.push_back(fmt::format("path_{}", k));
+  auto cells = table.rows.end() - outlook.steps.size();
+  for (const Outlook::Step& step : outlook.steps) {
+    if (!options.member.empty()) cells->emplace_back(static_cast<double>(step.members));
+    if (options.paths > 0) cells->insert(cells->end(), step.passed.begin(), step.passed.end());
+    cells->insert(cells->end(), step.paths.begin(), step.paths.end());
+    ++cells;
+  }
+  for (auto& row : table.rows) row.resize(table.columns.size(), double{NAN});
+}
+
+void warn_of_short_members(const Outlook& outlook, const NewRows& rows, const Frame& frame,
+                           PredictedRows& result) {
+  if (outlook.short_members.empty()) return;
+  std::vector<std::string> names;
+  for (const std::size_t member : outlook.short_members) names.push_back(rows.members()[member]);
+  const auto fewest = std::ranges::min_element(outlook.steps, {}, &Outlook::Step::members);
+  result.warnings.push_back(fmt::format(
+      "The inputs of member{} {} start late, stop early or have a gap, so {} rests on {} of the {} "
+      "members; see `members`.",
+      names.size() > 1 ? "s" : "", support::listed(names), name_of(fewest->forecast.row, frame),
+      fewest->members, rows.members().size()));
+}
+
+void tell_of_passing(const Outlook& outlook, const Frame& frame, const Value& recipe,
+                     const std::vector<double>& thresholds, PredictedRows& result) {
+  for (std::size_t k = 0; k < thresholds.size(); ++k) {
+    result.notes.push_back(fmt::format(
+        "The chance of passing {} at any step from {} to {} is {:.3f}.", thresholds[k],
+        name_of(outlook.steps.front().forecast.row, frame),
+        name_of(outlook.steps.back().forecast.row, frame), outlook.steps.back().passed[k]));
+  }
+  if (outlook.tie > 0) {
+    result.notes.push_back(fmt::format(
+        "The errors along a path persist as in training, with a correlation of {:.2f} a step.",
+        outlook.tie));
+  }
+  const TimeStep step = target_step(recipe);
+  if (thresholds.empty() || frame.times.empty() || step == TimeStep{}) return;
+  const auto gap = std::ranges::adjacent_find(outlook.steps, [&](const auto& a, const auto& b) {
+    constexpr double over_a_step = 1.5;  // whatever the month
+    return frame.times[b.forecast.row] - frame.times[a.forecast.row] >
+           over_a_step * seconds_in(step);
+  });
+  if (gap == outlook.steps.end()) return;
+  result.warnings.push_back(fmt::format(
+      "The step after {} cannot be predicted, so the chance of passing at any step leaves it out.",
+      frame.date(gap->forecast.row)));
 }
 
 /// A decay or a snow store that starts later than it did in training takes other values for a
@@ -239,6 +226,34 @@ void add_cautions(const Forecasts& forecasts, PredictedRows& result) {
   }
 }
 
+/// The rows from `first` on that were to be predicted, and were not.
+std::vector<std::size_t> left_out_of(const Forecasts& forecasts, const Outlook& outlook,
+                                     std::size_t first, std::size_t end) {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = first; row < end; ++row) {
+    const bool skipped = !outlook.rows.empty() && row > outlook.rows.front() &&
+                         !std::ranges::binary_search(outlook.rows, row);
+    if (!skipped && !std::ranges::binary_search(forecasts.rows, row, {}, &Forecast::row))
+      rows.push_back(row);
+  }
+  return rows;
+}
+
+/// The first row to predict, and the first of those that belong to the outlook.
+std::pair<std::size_t, std::size_t> first_rows(const NewRows& rows, const Frame& frame,
+                                               const Recipe& recipe,
+                                               const PredictOptions& options) {
+  const std::size_t from = options.from.empty() ? 0 : first_row_from(options.from, frame);
+  if (!looks_ahead(options)) return {from, frame.size()};
+  const std::size_t future = rows.first_forecast(frame);
+  if (future != Frame::none) return {options.from.empty() ? future : from, std::max(from, future)};
+  if (!options.from.empty()) return {from, from};
+  throw InputError(fmt::format(
+      "{}: a forecast starts after the last known '{}', and there is none; give some, or a date "
+      "with --from",
+      frame.sources.front().name, recipe.target));
+}
+
 }  // namespace
 
 PredictedRows predict_rows(const OpenedRun& opened, const DataFiles& files,
@@ -247,29 +262,55 @@ PredictedRows predict_rows(const OpenedRun& opened, const DataFiles& files,
   if (!opened.run.target.layout().has_outputs) {
     throw InputError(opened.run.name + ": the run's model has no outputs to predict");
   }
-  const Recipe recipe = Recipe::from(opened.run.target.data().recipe);
-  const Frame frame = frame_of(opened, recipe, files, options.steps);
-  const std::size_t first = options.from.empty() ? 0 : first_row_from(options.from, frame);
-  const Forecasts forecasts =
-      forecast(opened.run, frame, {options.questions, options.ahead, first});
+  const Value& stored = opened.run.target.data().recipe;
+  const Recipe recipe = Recipe::from(stored);
+  const NewRows rows(opened, files, options.member);
+  const Frame frame = rows.frame(0, options.steps);
+  const auto [first, future] = first_rows(rows, frame, recipe, options);
+  const bool ahead = looks_ahead(options);
 
-  std::vector<std::size_t> left_out;
-  for (std::size_t row = first; row < frame.size(); ++row) {
-    if (!std::ranges::binary_search(forecasts.rows, row, {}, &Forecast::row))
-      left_out.push_back(row);
+  Forecasts forecasts;
+  if (first < future) {
+    Frame past = frame;
+    past.keep(0, future);
+    forecasts = forecast(opened.run, past, {options.questions, options.ahead, first});
   }
-  if (forecasts.rows.empty()) refuse(left_out, frame, recipe);
-  const std::size_t cut_off = frame.size() - 1 - forecasts.rows.back().row;
-  if (cut_off > 0 && options.steps > 0) refuse(std::span(left_out).last(cut_off), frame, recipe);
+  Outlook outlook;
+  if (ahead) {
+    PredictOptions asked = options;
+    if (options.page)
+      std::ranges::copy(report::likely_range, std::back_inserter(asked.questions.probabilities));
+    outlook = outlook_of(opened, rows, frame, future, asked);
+    forecasts.has_mean = outlook.has_mean;
+    for (const Outlook::Step& step : outlook.steps) forecasts.rows.push_back(step.forecast);
+  }
 
-  PredictedRows result{table_of(forecasts, frame, recipe, options.questions), frame.warnings};
+  const std::vector<std::size_t> left_out = left_out_of(forecasts, outlook, first, frame.size());
+  const std::size_t end = outlook.steps.empty() ? future : outlook.steps.back().forecast.row;
+  const std::span cut_off(std::ranges::lower_bound(left_out, end), left_out.end());
+  if (ahead && (outlook.steps.empty() || (options.steps > 0 && !cut_off.empty())))
+    refuse(cut_off, frame, recipe, true);
+  if (forecasts.rows.empty()) refuse(left_out, frame, recipe, false);
+
+  PredictedRows result{table_of(forecasts, frame, recipe, options.questions), frame.warnings,
+                       opened.notes};
+  add_outlook(outlook, options, result.table);
   std::ranges::copy(opened.warnings, std::back_inserter(result.warnings));
+  std::ranges::copy(rows.notes(), std::back_inserter(result.notes));
   if (!left_out.empty()) {
     result.notes.push_back(fmt::format("{} rows are left out, for lack of {}.", left_out.size(),
-                                       lacking_on(left_out, frame, recipe)));
+                                       lacking_on(left_out, frame, recipe, left_out[0] >= future)));
   }
-  check_history(forecasts, frame, opened.run.target.data().recipe, result);
+  check_history(forecasts, frame, stored, result);
   add_cautions(forecasts, result);
+  warn_of_short_members(outlook, rows, frame, result);
+  if (options.paths > 0 || options.page)
+    tell_of_passing(outlook, frame, stored, options.questions.thresholds, result);
+  if (options.page) {
+    result.page = report::forecast_page({opened, frame, outlook, options,
+                                         options.member.empty() ? 0 : rows.members().size(),
+                                         result.warnings, result.notes});
+  }
   return result;
 }
 

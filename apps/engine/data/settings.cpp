@@ -205,14 +205,20 @@ Value with_files(Value data, const DataFiles& files) {
   return data;
 }
 
-Frame read_files(const Registry& registry, const Value& data, const Value& trained) {
+void fail_in_files(const InputError& error, const Value& data) {
+  std::string message = error.what();
+  if (message.find(" = ") != message.npos || message.find('`') != message.npos) {
+    message += ". This command takes a key as --set data.KEY=VALUE";
+    if (data.has("join")) message += ", or data.join.KEY=VALUE for the later files";
+  }
+  throw InputError(message);
+}
+
+Frame read_files(const Registry& registry, const Value& data) {
   try {
-    return read_frame(registry, data, Rng(), trained);
+    return read_frame(registry, data);
   } catch (const InputError& error) {
-    const std::string message = error.what();
-    if (message.find(" = ") == message.npos && message.find('`') == message.npos) throw;
-    throw InputError(message + ". This command takes a key as --set data.KEY=VALUE" +
-                     (data.has("join") ? ", or data.join.KEY=VALUE for the later files" : ""));
+    fail_in_files(error, data);
   }
 }
 

@@ -227,10 +227,10 @@ bool wide(const Panel& panel) {
 
 }  // namespace
 
-Drawing draw(const Figure& figure) {
+Drawing draw(const Figure& figure, double width) {
   const auto& panels = figure.panels;
   const auto narrow = panels.size() - std::ranges::count_if(panels, wide);
-  const double width = panels.size() == 1 && narrow == 1 ? half_width : page_width;
+  if (width == 0) width = panels.size() == 1 && narrow == 1 ? half_width : page_width;
   std::size_t columns = narrow <= 2 || narrow == 4 ? 2 : 3;
   if (std::ranges::any_of(panels,
                           [](const Panel& p) { return needs_turning(p, page_width / 3); })) {

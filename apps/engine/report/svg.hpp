@@ -17,6 +17,7 @@ struct Drawing {
 inline constexpr std::string_view svg_opening =
     R"(<svg class="bann" xmlns="http://www.w3.org/2000/svg")";
 
-Drawing draw(const Figure& figure);
+/// `width` is in pixels, for a figure of one panel that is not to take its usual width.
+Drawing draw(const Figure& figure, double width = 0);
 
 }  // namespace bann::report

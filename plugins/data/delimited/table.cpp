@@ -231,6 +231,10 @@ class TableReader {
             settings_.at(0, "column {} tells the time, and is an input only if `inputs` names it",
                          shown(column.name)));
       }
+      if (!layout_.units.empty() && layout_.units[0].cells.size() == columns_.size()) {
+        const std::string_view unit = layout_.units[0].cell(c);
+        if (!unit.empty() && !is_digit(unit.front())) column.unit = unit;  // not the USGS's "14n"
+      }
       table_.columns.push_back(std::move(column));
     }
   }

@@ -14,6 +14,7 @@
 #include "bann/recipe.hpp"
 #include "figures.hpp"
 #include "scores.hpp"
+#include "skill.hpp"
 
 namespace bann::predictions {
 namespace {
@@ -175,6 +176,8 @@ void state_answer(const Dataset& data, std::span<const Prediction> predictions,
 
 class Predictions final : public Diagnostic {
  public:
+  explicit Predictions(const Options& options) : hindcast_(hindcast_request(options)) {}
+
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
     const Dataset& data = run.target.data();
     Predictive predictive(run);
@@ -214,11 +217,16 @@ class Predictions final : public Diagnostic {
       const std::vector<std::size_t> rows = scored_rows(run, split);
       if (rows.empty()) continue;
       state_answer(data, predictions, predictors, rows, findings);
-      if (lost == 0) findings.figures = draw(data, predictions, points, rows);
+      if (lost > 0) break;
+      findings.figures = draw(data, predictions, points, rows);
+      add_skill(run, {predictions, rows, predictors.front().ahead}, hindcast_, findings);
       break;
     }
     return findings;
   }
+
+ private:
+  HindcastRequest hindcast_;
 };
 
 }  // namespace
@@ -235,7 +243,10 @@ BANN_PLUGIN(registry) {
                  "persistence is the latest target among the inputs, or else the latest known at "
                  "the time of the forecast. `ahead` is the steps since a predictor last saw the "
                  "target. Where errors are correlated, the baselines carry their last error over "
-                 "too. A row whose mean is withheld is scored by its median.",
+                 "too. A row whose mean is withheld is scored by its median. For a series, "
+                 "skill.csv has the scores by the level of the prediction, by season and by lead, "
+                 "and those of a model that sees the target when it runs free of it.",
+      .options = bann::predictions::hindcast_options(),
       .needs = {bann::Need::outputs},
   });
 }
