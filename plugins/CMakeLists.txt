@@ -5,6 +5,10 @@ bann_library(prediction support/prediction USES bann::numerics)
 bann_bundle(support bann::network bann::prediction)
 
 configure_file(defaults.toml ${PROJECT_BINARY_DIR}/share/bann/defaults.toml COPYONLY)
+# The user's CmdStan compiles these.
+foreach(file interface.hpp json.hpp wrapper.hpp library.mk)
+  configure_file(models/stan/wrapper/${file} ${PROJECT_BINARY_DIR}/share/bann/stan/${file} COPYONLY)
+endforeach()
 
 # A plugin is KIND/NAME.cpp or a folder KIND/NAME/. There is no list to edit.
 add_custom_target(plugins)

@@ -61,6 +61,10 @@ target_include_directories(plugins.samplers.curvature_hmc_slow_test PRIVATE ${sa
 target_sources(plugins.samplers.curvature_hmc_slow_test PRIVATE
   ${sampler}/node_metric.cpp ${sampler}/windowed_trajectory.cpp)
 
+set(stan ${PROJECT_SOURCE_DIR}/plugins/models/stan)
+target_include_directories(plugins.models.stan_slow_test PRIVATE ${stan})
+target_sources(plugins.models.stan_slow_test PRIVATE ${stan}/constants.cpp ${stan}/variables.cpp)
+
 bann_add_plugin(faulty core/plugins/faulty.cpp)
 set_target_properties(faulty PROPERTIES
   EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/faulty)

@@ -118,6 +118,8 @@ class Weights final : public Diagnostic {
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
     const Layout& layout = run.target.layout();
     if (run.chains.empty() || run.positions.total() == 0) return {};
+    // Such a model's coordinates mean nothing to its user, and `summary` has what does.
+    if (!layout.has_outputs && !layout.constrained.empty()) return {};
     Table table{.name = "weights",
                 .title = "Parameters and variances on the model's scale, with 95% intervals",
                 .place = Table::Place::run_file,
@@ -134,9 +136,6 @@ class Weights final : public Diagnostic {
     }
     Findings findings;
     add_values(run, alone, table, findings);
-    for (std::size_t c = 0; c < run.constrained.names.size(); ++c) {
-      add_row(table, run, "constrained", run.constrained.names[c], run.constrained.column(c));
-    }
 
     std::vector<std::string> groups;
     for (const Group& group : layout.groups) {

@@ -19,6 +19,7 @@ std::vector<std::string> experiments_of(const std::string& file) {
   std::vector<std::string> paths;
   for (const auto& entry : fs::recursive_directory_iterator(source_path("experiments"))) {
     if (entry.path().extension() != ".toml") continue;
+    if (entry.path().parent_path().filename() == "stan") continue;  // studies/stan_test runs it
     const Value named = Value::parse(read_file(entry.path()), entry.path())["data"]["file"];
     const std::string name = named.empty() ? "" : named.text();
     BOOST_TEST((name.empty() || name == "cotter.csv" || name == "concrete.txt"),

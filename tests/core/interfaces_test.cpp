@@ -297,7 +297,7 @@ BOOST_AUTO_TEST_CASE(an_unnormalised_density_has_its_integral_and_its_constraine
   BOOST_TEST(std::stod(draws.back().at("tau")) == tau, tolerance(1e-12));
   BOOST_TEST(std::stod(draws.back().at("powers[2]")) == std::pow(tau, 3), tolerance(1e-12));
   BOOST_TEST(contains(read_file(run.directory + "/draws.zarr/zarr.json"), "posterior/powers"));
-  BOOST_TEST(contains(read_file(run.directory + "/weights.csv"), "constrained,tau,"));
+  BOOST_TEST(contains(read_file(run.directory + "/summary.csv"), "\ntau,"));
 }
 
 BOOST_AUTO_TEST_CASE(chains_that_step_together_learn_from_one_another) {

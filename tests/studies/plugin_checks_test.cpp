@@ -25,7 +25,8 @@ BOOST_AUTO_TEST_CASE(every_built_in_method_passes) {
       {"delimited", "file=" + table},
       {"file", "file=" + folder.write("start.txt", "0 0 0 0 0 0 0 0 0\n")}};
   for (const Method& method : registry().methods()) {
-    if (method.choose) continue;  // the methods that it stands for are checked themselves
+    if (method.choose) continue;          // the methods that it stands for are checked themselves
+    if (method.name == "stan") continue;  // it needs CmdStan: see stan_test
     std::vector<std::string> words{method.name, "--kind", name_of(method.kind)};
     if (needs.contains(method.name)) words.insert(words.end(), {"--set", needs.at(method.name)});
     expect_pass(words);

@@ -42,6 +42,7 @@ Part estimate(const Job& job, const Run& run, const Value& entry, std::string ke
     found.note = "an approximation: " + (found.note.empty() ? why_approximate : found.note);
   }
   if (const Layout& layout = target.layout(); !layout.normalised) {
+    if (found.note.ends_with('.')) found.note.pop_back();
     found.note += found.note.empty() ? "" : "; ";
     found.note += "the log of the density's integral, which is ";
     found.note += layout.missing_constants.empty()

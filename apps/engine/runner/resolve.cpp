@@ -322,7 +322,8 @@ void resolve_methods(PlannedRun& run, Target& target) {
   const ChainPlan plan = ChainPlan::of(settings);
   const Rows& all = target.data().all;
   const auto width =
-      static_cast<double>(target.dimension() + target.variance_names().size() + names.size());
+      static_cast<double>(target.dimension() + target.variance_names().size() + names.size() +
+                          names_of(target.layout().constrained).size());
   const double draws = working_draws + (static_cast<double>(std::max(plan.count, plan.max_count)) *
                                         static_cast<double>(std::max(plan.draws, plan.max_draws)));
   run.memory_bytes =

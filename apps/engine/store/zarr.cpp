@@ -194,8 +194,8 @@ std::size_t DrawArray::size() const { return Group{.shape = shape}.size(); }
 
 DrawFormat DrawFormat::of(const Target& target, const Sampler& sampler) {
   DrawFormat format{Columns::of(target, sampler)};
-  const auto add_group = [&](const Group& group, std::size_t offset) {
-    DrawArray array{"posterior", file_name(group.name), group.dimensions, group.shape, {}, offset};
+  const auto add_group = [&](const char* place, const Group& group, std::size_t offset) {
+    DrawArray array{place, file_name(group.name), group.dimensions, group.shape, {}, offset};
     while (array.dimensions.size() < array.shape.size()) {
       array.dimensions.push_back(fmt::format("{}_dim_{}", array.name, array.dimensions.size()));
     }
@@ -204,7 +204,9 @@ DrawFormat DrawFormat::of(const Target& target, const Sampler& sampler) {
     }
     format.arrays.push_back(std::move(array));
   };
-  for (const Group& group : target.layout().groups) add_group(group, group.offset);
+  const char* sampled =
+      format.columns.constrained.empty() ? "posterior" : "unconstrained_posterior";
+  for (const Group& group : target.layout().groups) add_group(sampled, group, group.offset);
   add_named(format.arrays, "posterior",
             std::span(format.columns.positions).subspan(target.layout().size()));
   add_named(format.arrays, "posterior", format.columns.variances);
@@ -213,7 +215,7 @@ DrawFormat DrawFormat::of(const Target& target, const Sampler& sampler) {
   std::ranges::replace(statistics, std::string("log_likelihood"), "total_log_likelihood");
   add_named(format.arrays, "sample_stats", statistics);
   for (const Group& group : target.layout().constrained) {
-    add_group(group, format.arrays.back().offset + format.arrays.back().size());
+    add_group("posterior", group, format.arrays.back().offset + format.arrays.back().size());
   }
   // A chunk is padded on disk, so a large model's short chain must not have long ones.
   constexpr std::size_t values_in_memory = std::size_t{1} << 16U;
