@@ -310,7 +310,7 @@ class Structure : public Diagnostic {
         run.chains.front().result("bic_of_models").empty() ? from_draws(run) : from_search(run);
     // From here a needless parameter gains, by chance, twice what the likelihood allows for.
     constexpr double voiding_inflation = 2;
-    const double inflation = inflation_of(run);
+    const double inflation = inflation_of(run) * run.target.weight();
     if (inflation < voiding_inflation) return findings;
     return withheld(std::move(findings), support::persistent_errors(inflation));
   }

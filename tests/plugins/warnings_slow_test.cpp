@@ -57,13 +57,16 @@ BOOST_AUTO_TEST_CASE(faults_of_shape_and_spread_are_named) {
 
 BOOST_AUTO_TEST_CASE(persistence_is_reported_at_any_lead_with_advice_that_suits) {
   const std::string correlated = "heteroscedastic-ar1";
-  Simulation series{.dated = true, .correlation = 0.5};
+  Simulation series{.dated = true, .correlation = 0.5, .likelihood = "{ weight = 1 }"};
   BOOST_TEST(!contains(expect_warning(series, "errors persist"), correlated));  // a simulation
-  series.likelihood = "'student-t'";
+  series.likelihood = "{ method = 'student-t', weight = 1 }";
   series.data_keys = "inputs = ['x1', 'x2', 'y[t-1]']";
   BOOST_TEST(contains(expect_warning(series, "errors persist"), correlated));
 
-  const Simulation ahead{.dated = true, .memory = 0.8, .data_keys = "inputs = 'y'\nlead = 14"};
+  const Simulation ahead{.dated = true,
+                         .memory = 0.8,
+                         .likelihood = "{ weight = 1 }",
+                         .data_keys = "inputs = 'y'\nlead = 14"};
   const std::string warnings = expect_warning(ahead, "errors persist");
   BOOST_TEST(contains(warnings, "14 steps ahead"));
   BOOST_TEST(!contains(warnings, "\"" + correlated + "\"."));

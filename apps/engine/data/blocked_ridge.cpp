@@ -13,7 +13,7 @@ namespace {
 using support::Matrix;
 
 /// For each row, from next to none to enough to halve the slope of a lone feature.
-constexpr std::array penalties{1e-6, 1e-3, 1e-2, 1e-1, 1.0};
+constexpr std::array penalties{1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 1.0};
 /// Squared errors below this share of the target's variance are rounding.
 constexpr double least_error = 1e-9;
 
@@ -38,7 +38,7 @@ BlockedRidge::BlockedRidge(Matrix series) : total_(series.rows + 1, series.rows 
   }
   for (std::size_t b = 0; b < blocks; ++b) {
     const std::size_t first = b * series.columns / blocks;
-    Matrix block(total_.rows, ((b + 1) * series.columns / blocks) - first);
+    Matrix& block = blocks_.emplace_back(total_.rows, ((b + 1) * series.columns / blocks) - first);
     for (std::size_t k = 0; k < series.rows; ++k) {
       std::ranges::copy(series.row(k).subspan(first, block.columns), block.row(k).begin());
     }
@@ -48,37 +48,83 @@ BlockedRidge::BlockedRidge(Matrix series) : total_(series.rows + 1, series.rows 
   }
 }
 
-BlockErrors BlockedRidge::errors(std::span<const std::size_t> features) const {
+BlockedRidge::Indices BlockedRidge::every_term() const {
+  Indices terms(total_.rows - 1);
+  std::iota(terms.begin(), terms.end(), 0);
+  terms.back() = total_.rows - 1;
+  return terms;
+}
+
+BlockedRidge::Fit BlockedRidge::fit(const Indices& terms, double penalty,
+                                    const Matrix& left_out) const {
   const std::size_t constant = total_.rows - 1;
   const std::size_t target = constant - 1;
-  std::vector<std::size_t> used(features.begin(), features.end());
-  used.push_back(constant);
-  Matrix normal(used.size(), used.size());
-  std::vector<double> slopes(used.size());
-  support::Cholesky cholesky;
-  BlockErrors best;
+  const auto seen = [&](std::size_t i, std::size_t j) { return total_(i, j) - left_out(i, j); };
+  Matrix normal(terms.size(), terms.size());
+  Fit result{.slopes = std::vector<double>(terms.size())};
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) normal(i, j) = seen(terms[i], terms[j]);
+    if (terms[i] != constant) normal(i, i) += penalty * seen(constant, constant);
+    result.slopes[i] = seen(terms[i], target);
+  }
+  result.curvature.factor(normal);  // The penalty makes it positive definite.
+  result.curvature.solve(result.slopes);
+  return result;
+}
+
+BlockedRidge::Scored BlockedRidge::best_penalty(const Indices& terms) const {
+  const std::size_t constant = total_.rows - 1;
+  const std::size_t target = constant - 1;
+  Scored best;
   for (const double penalty : penalties) {
     BlockErrors errors;
     for (const Matrix& own : products_) {
-      const auto others = [&](std::size_t i, std::size_t j) { return total_(i, j) - own(i, j); };
-      for (std::size_t i = 0; i < used.size(); ++i) {
-        for (std::size_t j = 0; j <= i; ++j) normal(i, j) = others(used[i], used[j]);
-        if (used[i] != constant) normal(i, i) += penalty * others(constant, constant);
-        slopes[i] = others(used[i], target);
-      }
-      cholesky.factor(normal);  // The penalty makes it positive definite.
-      cholesky.solve(slopes);
+      const std::vector<double> slopes = fit(terms, penalty, own).slopes;
       double squares = own(target, target);
-      for (std::size_t i = 0; i < used.size(); ++i) {
-        squares -= 2 * slopes[i] * own(used[i], target);
-        for (std::size_t j = 0; j < used.size(); ++j)
-          squares += slopes[i] * slopes[j] * own(used[i], used[j]);
+      for (std::size_t i = 0; i < terms.size(); ++i) {
+        squares -= 2 * slopes[i] * own(terms[i], target);
+        for (std::size_t j = 0; j < terms.size(); ++j)
+          squares += slopes[i] * slopes[j] * own(terms[i], terms[j]);
       }
       errors.push_back(std::max(squares, least_error * own(constant, constant)));
     }
-    if (best.empty() || sum_of(errors) < sum_of(best)) best = errors;
+    if (best.errors.empty() || sum_of(errors) < sum_of(best.errors)) best = {errors, penalty};
   }
   return best;
+}
+
+BlockErrors BlockedRidge::errors(std::span<const std::size_t> features) const {
+  Indices terms(features.begin(), features.end());
+  terms.push_back(total_.rows - 1);
+  return best_penalty(terms).errors;
+}
+
+double BlockedRidge::squared_error() const { return sum_of(best_penalty(every_term()).errors); }
+
+BlockedRidge::HeldOut BlockedRidge::held_out() const {
+  const Indices terms = every_term();
+  const std::size_t target = total_.rows - 2;
+  const double penalty = best_penalty(terms).penalty;
+  const Fit whole = fit(terms, penalty, Matrix(total_.rows, total_.rows));
+  HeldOut result;
+  double by_rows = 0;
+  std::vector<double> row(terms.size());
+  for (std::size_t b = 0; b < blocks; ++b) {
+    const std::vector<double> slopes = fit(terms, penalty, products_[b]).slopes;
+    std::vector<double> gradient(terms.size());
+    for (std::size_t i = 0; i < blocks_[b].columns; ++i) {
+      std::ranges::transform(terms, row.begin(), [&](std::size_t k) { return blocks_[b](k, i); });
+      const double error = blocks_[b](target, i) - support::dot(slopes, row);
+      result.mean_square += error * error / total_.values.back();
+      result.residuals.push_back(blocks_[b](target, i) - support::dot(whole.slopes, row));
+      whole.curvature.solve_lower(row);
+      support::add_scaled(error, row, gradient);
+      by_rows += error * error * support::dot(row, row);
+    }
+    result.design_effects.push_back(support::dot(gradient, gradient));
+  }
+  for (double& effect : result.design_effects) effect *= blocks / by_rows;
+  return result;
 }
 
 }  // namespace bann

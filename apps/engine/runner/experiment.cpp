@@ -17,6 +17,7 @@
 #include "runner/fingerprint.hpp"
 #include "runner/memory.hpp"
 #include "runner/resolve.hpp"
+#include "runner/weight.hpp"
 
 namespace bann {
 namespace {
@@ -101,9 +102,18 @@ Experiment::Experiment(const Value& document, std::string name,
                [&](PlannedRun& run) { resolve_problem(*registry_, run.settings, any_model); });
   const Value rivals = rival_settings(*registry_, runs_);
   share_rows(runs_);
+  AutomaticWeights weights([&](PlannedRun run) {
+    resolve_parts(*registry_, run, *data(run), rivals);
+    return target(run);
+  });
+  for_each_run(runs_, [&](const PlannedRun& run) {
+    if (asks_for_evidence(run)) weights.enter_rival(run, *data(run));
+  });
   const double memory = available_memory();
   for_each_run(runs_, [&](PlannedRun& run) {
+    const bool weighted = weights.settle(run, *data(run));
     resolve_parts(*registry_, run, *data(run), rivals);
+    if (weighted) record_weight(run);
     Target composed = target(run);
     run.data_hash = cache_->hash;
     run.source_hash = composed.layout().source_hash;

@@ -63,7 +63,8 @@ struct Outcome {
     }
     const auto& entries = standings.entries;
     const Total margin = lead(entries[0], entries[1]);
-    const bool unclear = margin.sum < std::max(small_difference, 2 * margin.error);
+    const bool unclear =
+        margin.sum < std::max(small_difference / entries[0].weight, 2 * margin.error);
     winners.push_back(set.names[entries[0].index]);
     close += unclear ? 1 : 0;
     grounds = fmt::format("{} {} (by {:.1f} ± {:.1f}; probability {:.2f} that it predicts better).",
@@ -164,20 +165,18 @@ class LeaveOneOut final : public Diagnostic {
       : store_(options.flag("store")), within_(support::within_of(options)) {}
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
-    if (run.target.weight() != 1) {
-      return {.warnings = {"There is no leave-one-out, which needs likelihood.weight = 1."}};
-    }
     StoredArray array{
         .group = "log_likelihood",
         .name = "y",
         .dimensions = {"chain", "draw", "row"},
         .shape = {run.positions.chains, run.positions.count, run.target.rows().size()}};
     const Pointwise rows = leave_one_out(run, store_ ? &array.values : nullptr);
-    const Total loo(rows.loo);
-    const Total waic(rows.waic);
+    const double weight = run.target.weight() * run.target.temperature();
+    const Total loo(rows.loo, weight);
+    const Total waic(rows.waic, weight);
     const double fitted = Total(rows.fitted).sum;
     const double jacobian = Total(rows.log_jacobian).sum;
-    const Untrusted untrusted(rows.pareto_k, rows.p_loo(), rows.limit);
+    const Untrusted untrusted(rows.pareto_k, rows.p_loo(), rows.limit, weight);
     const auto high = static_cast<double>(untrusted.rows);
 
     Findings findings{
@@ -197,6 +196,10 @@ class LeaveOneOut final : public Diagnostic {
         .figures = {shape_figure(rows)}};
     if (store_) findings.arrays.push_back(std::move(array));
     support::record_fit(run, own_name, findings);
+    if (const std::size_t reach = neighbours_left_out(run); reach > 0) {
+      findings.notes.push_back(
+          fmt::format("Each row is left out in a block, with the {} on either side of it.", reach));
+    }
     const std::string count = fmt::format("{} of {} rows have a Pareto k above {:.2f}",
                                           untrusted.rows, rows.loo.size(), rows.limit);
     if (untrusted.matters) {
@@ -247,7 +250,9 @@ BANN_PLUGIN(registry) {
        .summary = "Pareto-smoothed leave-one-out and WAIC, and which model predicts better",
        .details =
            "Vehtari, Gelman and Gabry (2017). elpd_loo is of the training target as the model sees "
-           "it, transformed and scaled; runs are ranked in the target's own units. Where the "
+           "it, transformed and scaled; runs are ranked in the target's own units. In a "
+           "series whose likelihood.weight is below 1, a row is left out in a block, with "
+           "1 / weight − 1 rows on either side. Where the "
            "target's own past is an input, or errors "
            "are correlated, a row is left out only as a target: later rows still see its value. "
            "The probability that one model predicts better is the normal approximation to the sum "

@@ -50,15 +50,19 @@ double efficiency_of(const Run& run) {
   return support::mean(sizes) / run.positions.total();
 }
 
-void add_row(Pointwise& result, std::span<const double> log_likelihood, double efficiency) {
+/// `work` holds the log importance ratios: minus what the rows that are left out add to each
+/// draw's log posterior.
+void add_row(Pointwise& result, std::span<const double> log_likelihood, std::vector<double> work,
+             double efficiency) {
   const double fitted = support::log_mean_exp(log_likelihood);
-  std::vector<double> work(log_likelihood.size());
-  for (std::size_t s = 0; s < work.size(); ++s) work[s] = -log_likelihood[s];
+  // WAIC's penalty is the variance of the row's log likelihood where that alone is left out.
+  const double penalty = (support::mean(work) * support::mean(log_likelihood)) -
+                         (support::dot(work, log_likelihood) / work.size());
+  result.waic.push_back(fitted - (penalty * work.size() / (work.size() - 1.0)));
   result.pareto_k.push_back(support::pareto_smooth(work, efficiency));
   support::add_scaled(1, log_likelihood, work);
   result.loo.push_back(support::log_sum_exp(work));
   result.fitted.push_back(fitted);
-  result.waic.push_back(fitted - support::variance(log_likelihood));
 }
 
 }  // namespace
@@ -80,8 +84,8 @@ Table Pointwise::table(std::string name) const {
   return table;
 }
 
-Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo,
-                     double limit) {
+Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit,
+                     double weight) {
   // On 40 to 80 rows of a network's own data, each of these is passed in at most 2 runs of 100.
   constexpr double most_nats = 6;
   constexpr double largest_share = 0.25;
@@ -90,11 +94,20 @@ Untrusted::Untrusted(std::span<const double> pareto_k, std::span<const double> p
     if (!(pareto_k[i] > limit)) continue;
     ++rows;
     nats += p_loo[i];
-    variance += p_loo[i] * p_loo[i];
+    variance += p_loo[i] * p_loo[i] / weight;
     // Past a k of 1 the ratios have no mean, and one row alone needs less to be a warning.
-    matters = matters || pareto_k[i] > largest_k || (pareto_k[i] > 1 && p_loo[i] > most_nats / 2);
+    matters = matters || pareto_k[i] > largest_k ||
+              (pareto_k[i] > 1 && weight * p_loo[i] > most_nats / 2);
   }
-  matters = matters || !(nats <= most_nats) || rows > largest_share * pareto_k.size();
+  matters = matters || !(weight * nats <= most_nats) || rows > largest_share * pareto_k.size();
+}
+
+std::size_t neighbours_left_out(const Run& run) {
+  const Dataset& data = run.target.data();
+  if (!support::is_series(data)) return 0;
+  const double reach = std::round(1 / (run.target.weight() * run.target.temperature())) - 1;
+  constexpr double most_share = 0.125;  // of the rows on each side, so that most stay in
+  return static_cast<std::size_t>(std::min(reach, most_share * run.target.rows().size()));
 }
 
 Pointwise leave_one_out(const Run& run, std::vector<double>* stored) {
@@ -107,13 +120,20 @@ Pointwise leave_one_out(const Run& run, std::vector<double>* stored) {
   Pointwise result{.log_jacobian = support::log_jacobians(run),
                    .limit = support::pareto_limit(draws)};
   const double efficiency = efficiency_of(run);
-  const std::size_t block = std::max<std::size_t>(1, 16'000'000 / draws);  // 128 MB
-  for (std::size_t first = 0; first < rows; first += block) {
-    const Matrix values = log_likelihoods(run, first, std::min(block, rows - first));
-    for (std::size_t i = 0; i < values.rows; ++i) {
+  const std::size_t reach = neighbours_left_out(run);
+  const std::size_t block = std::max<std::size_t>(reach + 1, 16'000'000 / draws);  // 128 MB
+  for (std::size_t start = 0; start < rows; start += block) {
+    const std::size_t first = start - std::min(start, reach);
+    const Matrix values =
+        log_likelihoods(run, first, std::min(rows, start + block + reach) - first);
+    for (std::size_t i = start - first; i < std::min(rows, start + block) - first; ++i) {
       check_interrupt();
       result.row.push_back(data.row_numbers[train[train.size() - rows + first + i]]);
-      add_row(result, values.row(i), efficiency);
+      std::vector<double> log_ratios(draws);
+      for (std::size_t j = i - std::min(i, reach); j < std::min(values.rows, i + reach + 1); ++j) {
+        support::add_scaled(-run.target.weight(), values.row(j), log_ratios);
+      }
+      add_row(result, values.row(i), std::move(log_ratios), efficiency);
       for (std::size_t s = 0; s < draws && stored != nullptr; ++s) {
         (*stored)[(s * rows) + first + i] = values(i, s);
       }

@@ -33,8 +33,14 @@ struct Untrusted {
   bool matters = false;  ///< sound networks have a few such rows, which barely move the sum
 
   Untrusted() = default;
-  Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit);
+  /// `weight` is that of a row in the likelihood.
+  Untrusted(std::span<const double> pareto_k, std::span<const double> p_loo, double limit,
+            double weight);
 };
+
+/// How many rows on each side are left out with a row of a series: as many as make up one
+/// independent row, since they would give its error away (Burman, Chow and Nolan 1994).
+std::size_t neighbours_left_out(const Run& run);
 
 /// If `stored` is given, it is filled with the log likelihoods: draw after draw, rows fastest.
 Pointwise leave_one_out(const Run& run, std::vector<double>* stored = nullptr);

@@ -35,11 +35,13 @@ std::optional<Entry> read_entry(const StoredRun& run, const std::string& file) {
   if (rows == 0 || rows < run.number("train_rows")) return std::nullopt;
   columns["log_jacobian"].resize(rows, 0);
   support::add_scaled(1, columns["log_jacobian"], entry.rows);
+  entry.weight = support::likelihood_weight(run);
   entry.elpd = sum_of(entry.rows);
   entry.p_loo = sum_of(columns["p_loo"]);
   columns["p_loo"].resize(rows, 1);  // If it was not stored: a row with a high k has about this.
   if (const double draws = run.number("draws"); draws > 0) {
-    entry.untrusted = {columns["pareto_k"], columns["p_loo"], support::pareto_limit(draws)};
+    entry.untrusted = {columns["pareto_k"], columns["p_loo"], support::pareto_limit(draws),
+                       entry.weight};
   }
   return entry;
 }
@@ -51,15 +53,17 @@ support::Doubt unreliable(const std::string& reason) {
 
 }  // namespace
 
-Total::Total(const std::vector<double>& rows)
-    : sum(sum_of(rows)), error(std::sqrt((rows.size() - 1) * support::variance(rows))) {}
+Total::Total(const std::vector<double>& rows, double weight)
+    : sum(sum_of(rows)), error(std::sqrt((rows.size() - 1) * support::variance(rows))) {
+  if (weight < 1) error *= std::sqrt(std::max(1 / weight, support::autocorrelation_time(rows)));
+}
 
 double Total::probability_positive() const { return support::normal_cdf(sum / error); }
 
 Total lead(const Entry& a, const Entry& b) {
   std::vector<double> difference = a.rows;
   support::add_scaled(-1, b.rows, difference);
-  return Total(difference);
+  return Total(difference, std::min(a.weight, b.weight));
 }
 
 support::Doubt doubt_between(const Entry& ahead, const Entry& behind) {
@@ -71,8 +75,9 @@ support::Doubt doubt_between(const Entry& ahead, const Entry& behind) {
   const double variance = margin.error * margin.error;
   // Neighbours give away the error of a row that is left out, so each parameter is charged 1 where
   // it costs the inflation; and the rows' differences are not independent.
-  const double factor =
-      support::inflation(ahead.errors, behind.errors, margin.sum - small_difference);
+  const double factor = std::max(
+      1.0, std::max(ahead.weight, behind.weight) *
+               support::inflation(ahead.errors, behind.errors, margin.sum - small_difference));
   if (moves((factor - 1) * (behind.p_loo - ahead.p_loo), factor * variance)) {
     return support::persistent_errors(factor);
   }

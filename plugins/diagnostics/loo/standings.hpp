@@ -19,7 +19,8 @@ struct Total {
   double sum;
   double error;
 
-  explicit Total(const std::vector<double>& rows);
+  /// Where a row has a `weight` below 1, its neighbours are like it, and the error is the larger.
+  explicit Total(const std::vector<double>& rows, double weight = 1);
   double probability_positive() const;
 };
 
@@ -30,6 +31,7 @@ struct Standings {
     std::vector<double> rows;  ///< each one's elpd, in the target's own units where they are known
     double elpd = 0;
     double p_loo = 0;
+    double weight = 1;  ///< of a row in its likelihood
     Untrusted untrusted;
     support::Errors errors;
   };

@@ -119,7 +119,12 @@ class Checks {
       // The sizes of errors that follow an AR(1) process have about the square of its correlation.
       chance_ *= std::sqrt((1 + (correlation * correlation)) / (1 - (correlation * correlation)));
     }
-    if (correlation > limit) {
+    if (correlation > limit && run_.target.weight() < 1) {
+      findings_.notes.push_back(
+          fmt::format("The errors have a correlation of {:.2f} from one row to the next, which "
+                      "likelihood.weight allows for.",
+                      correlation));
+    } else if (correlation > limit) {
       findings_.warnings.push_back(fmt::format(
           "The errors persist (correlation {:.2f} from one row to the next), so the weights and "
           "the evidence look surer than they are. {}",

@@ -9,7 +9,6 @@
 #include <cmath>
 
 #include "bann/plugin.hpp"
-#include "dependence.hpp"
 #include "training_rows.hpp"
 
 namespace bann::automatic {
@@ -149,12 +148,10 @@ Value chosen_likelihood(const Value& given, const Dataset& data, std::string& no
       !is_one_of(likelihood, {"heteroscedastic", "gaussian", "student-t"})) {
     return likelihood;
   }
-  const double distinct = distinct_share(data.train);
-  const double weight = rounded(std::min(distinct, independent_share(data)));
+  const double weight = rounded(distinct_share(data.train));
   if (weight == 1) return likelihood;
   note += fmt::format(
-      " {}, so each row counts as {} of an independent one.",
-      weight == rounded(distinct) ? "Some rows are exact copies" : "The errors persist", weight);
+      " Some rows are exact copies, so each row counts as {} of an independent one.", weight);
   return likelihood.set("weight", weight);
 }
 

@@ -77,12 +77,11 @@ double gain_from_autoregression(std::span<const double> residuals) {
   return -((count * std::log1p(-correlation * correlation)) + std::log(count)) / 2;
 }
 
-bool is_series(const Run& run, const Recipe& recipe) {
-  return !run.target.data().times.empty() || run.target.layout().sequential ||
-         std::ranges::any_of(recipe.terms, &Term::lagged);
-}
-
 }  // namespace
+
+bool is_series(const Dataset& data) {
+  return !data.times.empty() || std::ranges::count(data.train.follows(), 1) > 0;
+}
 
 // Each product is set against its own size, so a spread that comes and goes raises no alarm.
 bool persists(std::span<const double> values) {
@@ -116,7 +115,7 @@ Errors errors_of(const Run& run) {
   const Target& target = run.target;
   const Dataset& data = target.data();
   const Recipe recipe = data.recipe.empty() ? Recipe() : Recipe::from(data.recipe);
-  if (run.positions.total() == 0 || !is_series(run, recipe)) return {};
+  if (run.positions.total() == 0 || !(is_series(data) || target.layout().sequential)) return {};
   RowSelection scored(target.model(), data.train);
   const Rows& rows = scored.rows();
   std::vector<double> quantiles(rows.size());

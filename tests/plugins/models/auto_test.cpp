@@ -29,16 +29,6 @@ struct Files {
       return fmt::format("{},{}", x, x + rng.normal());
     });
   }
-  /// The noise of each day keeps this share of the last.
-  std::string series(double persistence) {
-    double x = 0;
-    double noise = 0;
-    return table("date,x,y", 1200, [&](int i) {
-      x = (0.95 * x) + rng.normal();
-      noise = (persistence * noise) + rng.normal();
-      return fmt::format("{}-{:02}-01,{},{}", 1900 + (i / 12), 1 + (i % 12), x, x + noise);
-    });
-  }
 };
 
 Experiment experiment_of(const std::string& toml) { return {Value::parse(toml), "test"}; }
@@ -125,15 +115,4 @@ BOOST_FIXTURE_TEST_CASE(one_row_that_stands_often_does_not_discount_the_rest, Fi
     return i % 5 == 0 ? fmt::format("{},{}", x, x + rng.normal()) : "0,0";
   }))["likelihood"];
   BOOST_TEST(likelihood["weight"].real() > 0.95);
-}
-
-// For a slope on an input with autocorrelation a and errors with b, the design effect is
-// (1 + ab) / (1 − ab), here 13. It is 19 for the constant, and less for rougher terms.
-BOOST_FIXTURE_TEST_CASE(rows_count_for_less_only_where_errors_persist, Files) {
-  BOOST_TEST(!settings_of(series(0))["likelihood"].has("weight"));
-  const std::string persistent = series(0.9);
-  const double effect = 2 / settings_of(persistent)["likelihood"]["weight"].real();
-  BOOST_TEST((effect > 5 && effect < 30), effect);
-  BOOST_TEST(
-      !settings_of(persistent + "likelihood = 'heteroscedastic-ar1'")["likelihood"].has("weight"));
 }

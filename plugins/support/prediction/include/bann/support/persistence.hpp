@@ -16,6 +16,9 @@
 
 namespace bann::support {
 
+/// Whether the rows are in order of time.
+bool is_series(const Dataset& data);
+
 /// Whether values are more like those just before them than chance allows.
 bool persists(std::span<const double> values);
 /// The variance of Σ aₜbₜ over what it would be if the rows were independent; at least 1.
