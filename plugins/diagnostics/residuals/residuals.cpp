@@ -192,11 +192,13 @@ class Checks {
   }
 
   std::string tails_advice() const {
-    if (run_.target.likelihood().heavy_tailed()) return "another transform of the target";
+    const std::string transform = "another transform of the target";
+    const Value& shaped = run_.target.settings()["likelihood"]["infer_shape"];
+    if (run_.target.likelihood().heavy_tailed() || (!shaped.empty() && shaped.flag()))
+      return transform;
+    if (!shaped.empty()) return transform + ", or likelihood.infer_shape = true";
     const Scale& scale = run_.target.data().target_scale;
-    return fmt::format("another transform of the target, or [likelihood] {}{}",
-                       uses("heteroscedastic") ? "method = \"heteroscedastic\" with degrees = 4"
-                                               : "method = \"student-t\"",
+    return fmt::format("{}, or [likelihood] method = \"student-t\"{}", transform,
                        scale.transformed && scale.power < 1
                            ? ", which under this transform gives medians and no means"
                            : "");

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "bann/plugin.hpp"
+#include "bann/recipe.hpp"
 #include "training_rows.hpp"
 
 namespace bann::automatic {
@@ -24,6 +25,8 @@ constexpr std::size_t draws = 60;
 constexpr double target_error = 0.018;
 /// Noise that may vary more lets a network pass off the rows that it finds hard as noisy.
 constexpr double noise_ratio = 5;
+/// A series that is given its last value hardly errs while it recedes, and errs widely in an event.
+constexpr double next_step_noise_ratio = 30;
 
 /// Near the 5/3 at which values neither fade nor saturate from one tanh layer to the next.
 constexpr double tanh_gain = 1.5;
@@ -141,7 +144,11 @@ Value chosen_likelihood(const Value& given, const Dataset& data, std::string& no
   Value choice = method("heteroscedastic").set("max_ratio", noise_ratio);
   // Rounding to a step is itself an error with this deviation.
   choice.set("floor", rounded(rounding_step(data) / std::sqrt(12)));
-  const bool usual = !given.has("method") && !has_only(given, {"weight", "floor", "max_ratio"});
+  if (!data.recipe.empty() && Recipe::from(data.recipe).nearest_target_lag() == 1) {
+    choice.set("max_ratio", next_step_noise_ratio).set("infer_shape", !given.has("degrees"));
+  }
+  const bool usual =
+      !given.has("method") && !has_only(given, {"weight", "floor", "max_ratio", "infer_shape"});
   Value likelihood = merged(given, usual ? method("gaussian") : choice);
   // Any other likelihood may model the dependence between rows itself.
   if (likelihood.has("weight") ||

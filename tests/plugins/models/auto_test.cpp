@@ -52,6 +52,16 @@ BOOST_FIXTURE_TEST_CASE(only_a_file_with_no_model_key_gets_the_deep_network, Fil
   BOOST_TEST(settings_of(data + "model.hidden = 3")["likelihood"]["method"].text() == "gaussian");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_series_that_is_given_its_last_value_infers_the_shape_of_its_noise,
+                        Files) {
+  std::string data = plain();
+  BOOST_TEST(!settings_of(data)["likelihood"]["infer_shape"].flag());
+  data.insert(data.rfind('}'), ", inputs = ['x', 'y[t-1]'] ");
+  BOOST_TEST(settings_of(data)["likelihood"]["infer_shape"].flag());
+  const std::string named = "likelihood = { method = 'heteroscedastic', degrees = 4 }";
+  BOOST_TEST(!settings_of(data + named)["likelihood"]["infer_shape"].flag());
+}
+
 BOOST_FIXTURE_TEST_CASE(what_a_file_sets_is_kept, Files) {
   const std::string data = plain();
   for (const char* asks : {"evidence = 'bic'", "sampler = 'adaptive-metropolis'",
