@@ -79,6 +79,9 @@ footer { padding: 28px 24px 40px; font-size: 13px }
   .card, details > div { padding: 14px }
   summary .brief { float: none; display: block }
   .figures { grid-template-columns: 1fr }
+  figure.wide { overflow-x: auto }
+  figure.wide svg { min-width: 880px }
+  figure.wide figcaption { position: sticky; left: 0 }
 }
 @media print {
   body, header { background: none; color: var(--ink) }
