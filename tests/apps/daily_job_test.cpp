@@ -209,17 +209,19 @@ BOOST_FIXTURE_TEST_CASE(an_awkward_forecast_is_used_as_far_as_it_goes_or_refused
             day(days + 3) + " cannot be predicted; rows lack P."},
            {whole + future(1, 2, "1,0"), "forecast.csv:6: member 1 has two rows"},
            {"date,m,rain\n" + future(0, 4, "1,0"), "no column that the model reads"},
+           {"date,m,P\n" + day(days) + " 06:00,1,0\n" + day(days) + " 18:00,1,0\n", "aggregate"},
            {"date,n,P\n" + future(0, 4, "1,0"), "no file has a column 'm'"}}) {
     const std::string found = refusal(run, with(file), options);
     BOOST_TEST(contains(found, message), found);
   }
+  BOOST_TEST(contains(refusal(run, with(whole + future(0, 4, "2,0")), {.steps = 1}), "--member"));
 }
 
 BOOST_FIXTURE_TEST_CASE(the_page_gives_the_chance_with_dates_and_units, River) {
   const PredictedRows found =
       predict_rows(opened(), with("date,P\n" + future(0, 1, "2")),
                    {.questions = {{}, {11}}, .page = PageOptions{"<Weir>", "m³/s"}});
-  BOOST_TEST(contains(found.page, "above 11 m³/s on Sat 9 Feb is 16%"));
+  BOOST_TEST(contains(found.page, "above 11 m³/s on Sat 9\u00a0Feb is 16%"));
   BOOST_TEST((contains(found.page, "&lt;Weir&gt;") && !contains(found.page, "<Weir>")));
   BOOST_TEST(contains(found.page, "taken to be exact"));
 }

@@ -11,6 +11,7 @@
 #include "bann/support/comparison.hpp"
 #include "bann/text.hpp"
 #include "data/calendar.hpp"
+#include "data/clocks.hpp"
 #include "data/load.hpp"
 #include "data/series.hpp"
 
@@ -101,6 +102,30 @@ std::size_t rows_observed(const Frame& frame, const Recipe& recipe) {
   return target.rend() - std::find_if(target.rbegin(), target.rend(), is_number);
 }
 
+/// The autumn's repeated hour stands twice in a record, and has a mend of its own.
+void refuse_unnamed_ensemble(const DataTable& table, bool continues) {
+  std::vector<double> times = table.times;
+  std::ranges::sort(times);
+  const std::size_t apart = continues ? 1 : 2;
+  for (std::size_t i = apart; i < times.size(); ++i) {
+    if (times[i] != times[i - apart]) continue;
+    throw InputError(fmt::format(
+        "{} has several rows for {}; if they are an ensemble, name its column with --member, or "
+        "else keep one",
+        table.source, table.date(std::ranges::find(table.times, times[i]) - table.times.begin())));
+  }
+}
+
+/// One of its rows would otherwise stand for a whole step.
+void refuse_finer_rows(const DataTable& table, const Value& join, const TimeStep& step) {
+  if (table.times.size() < 2 || join.has("aggregate") || join.has("match")) return;
+  if (!is_finer(regular_step(table), step)) return;
+  throw InputError(fmt::format(
+      "{} has more than one row every {}, which is the run's step; give it that step, or "
+      "aggregate it, as in --set 'data.join.aggregate={{P=\"sum\"}}'",
+      table.source, step.text()));
+}
+
 /// Merges a later column of a name into the first. It fills that one's gaps, and from its own first
 /// value on it alone gives the rows from `future` on.
 void continue_column(Frame& frame, const std::string& name, std::size_t future) {
@@ -112,13 +137,6 @@ void continue_column(Frame& frame, const std::string& name, std::size_t future) 
     std::vector<double>& values = frame.columns[first].values;
     if (!later.problem.empty()) throw InputError(later.problem);
     if (values.empty() || later.values.empty()) continue;
-    const Frame::Source& own = frame.source_of(c);
-    const Frame::Source& record = frame.source_of(first);
-    if (std::min(own.size, record.size) > 1 && is_finer(own.step, record.step)) {
-      throw InputError(fmt::format(
-          "{} has '{}' every {}, and {} every {}; bring it to that step, as with `aggregate`",
-          own.name, name, own.step.text(), record.name, record.step.text()));
-    }
     const std::size_t start = std::ranges::find_if(later.values, is_number) - later.values.begin();
     for (std::size_t row = start; row < values.size(); ++row) {
       if (row >= future || std::isnan(values[row])) values[row] = later.values[row];
@@ -181,12 +199,12 @@ void NewRows::mark_continuations() {
   for (std::size_t i = 0; i < tables_.size(); ++i) {
     const Value& prefix = i > 0 ? data_["join"].items()[i - 1]["prefix"] : Value();
     std::vector<std::string> used;
-    std::vector<std::string> repeated;
+    bool repeats = false;
     for (const DataColumn& column : tables_[i].columns) {
       const std::string name = (prefix.empty() ? "" : prefix.text()) + column.name;
       if (!is_used(name, recipe_)) continue;
       if (name != recipe_.target) used.push_back(name);
-      if (std::ranges::count(earlier, name) > 0) repeated.push_back(name);
+      repeats = repeats || std::ranges::count(earlier, name) > 0;
       earlier.push_back(name);
     }
     const bool of_members = ensemble_ && i == ensemble_place_;
@@ -198,8 +216,11 @@ void NewRows::mark_continuations() {
           "as in training, for the inputs {}",
           tables_[i].source, support::listed(inputs)));
     }
-    if (i == 0 || (repeated.empty() && !of_members)) continue;
-    data_.entry("join").items()[i - 1].set("continues", true);
+    const bool continues = i > 0 && (repeats || of_members);
+    refuse_unnamed_ensemble(tables_[i], continues);
+    if (!continues) continue;
+    Value& join = data_.entry("join").items()[i - 1].set("continues", true);
+    if (repeats) refuse_finer_rows(tables_[i], join, recipe_.step);
     if (used.empty()) continue;
     notes_.push_back(fmt::format(
         "The forecast takes {} from {}{}.", support::listed(used, used.size()),

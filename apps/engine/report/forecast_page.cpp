@@ -44,6 +44,7 @@ main > details { margin-top: 16px }
   table { font-size: 12.5px }
   th, td { padding: 5px 4px }
   td { white-space: normal }
+  .scroll { margin: 0 -6px }
 }
 )css";
 
@@ -61,8 +62,8 @@ std::string rounded(double value, double spread) {
 
 /// No forecast is certain, whatever its samples say.
 std::string percent(double chance) {
-  if (chance < 0.01) return "under 1%";
-  return chance > 0.99 ? "over 99%" : fmt::format("{:.0f}%", 100 * chance);
+  if (chance < 0.01) return "<1%";
+  return chance > 0.99 ? ">99%" : fmt::format("{:.0f}%", 100 * chance);
 }
 
 /// "Flow (m³/s)" and "Flow [m³/s]" as a name and its units.
@@ -139,7 +140,7 @@ class Page {
     if (!dated()) return fmt::format("row {}", row + 1);
     const std::tm time = fmt::gmtime(static_cast<std::time_t>(std::llround(time_of(row))));
     if (step_.months > 0) return fmt::format("{:%b %Y}", time);
-    std::string text = fmt::format("{:%a} {} {:%b}", time, time.tm_mday, time);
+    std::string text = fmt::format("{:%a} {}\u00a0{:%b}", time, time.tm_mday, time);
     if (with_year) text += fmt::format(" {:%Y}", time);
     return within_days() ? fmt::format("{}, {:%H:%M}", text, time) : text;
   }
@@ -218,8 +219,9 @@ class Page {
   }
 
   Figure chart() const {
+    constexpr int grey = 6;
     const Mark mark = steps_.size() > 1 ? Mark::band : Mark::intervals;
-    Series wide{.mark = mark, .label = "very likely (95%)", .colour = 5};
+    Series wide{.mark = mark, .label = "very likely (95%)", .colour = grey};
     Series likely{.mark = Mark::band, .label = "as likely as not (50%)"};
     Series middle{.mark = steps_.size() > 1 ? Mark::line : Mark::points, .label = "best estimate"};
     for (const Step& step : steps_) {

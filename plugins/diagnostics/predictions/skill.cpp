@@ -23,6 +23,8 @@ using Cases = std::vector<const Hindcast*>;
 constexpr double blank = std::numeric_limits<double>::quiet_NaN();
 /// With fewer, the highest tenth would hold fewer than three.
 constexpr std::size_t fewest_rows = 30;
+/// A smaller group is left out of the figure, which cannot show how little it says.
+constexpr double fewest_drawn = 10;
 
 struct Level {
   const char* name;
@@ -184,7 +186,7 @@ struct Measure {
     Series dots{.mark = Series::Mark::intervals, .label = std::move(label), .colour = colour};
     for (const Skill& skill : groups) {
       dots.x.push_back(dots.x.size());
-      dots.y.push_back(factor * (skill.*value));
+      dots.y.push_back(skill.rows < fewest_drawn ? blank : factor * (skill.*value));
     }
     return dots;
   }
