@@ -205,6 +205,7 @@ class ModelCheck {
                                       gradient);
               });
     subject_.line("normalisation and known moments", [&] {
+      if (!layout.normalised && layout.known_mean.empty()) return skipped("it claims neither");
       if (layout.size() > 2) return skipped("quadrature needs 1 or 2 parameters: use --set");
       return within(quadrature_error(), 1e-2,
                     "log_density() lacks a constant (if so, clear Layout::normalised), or a known "

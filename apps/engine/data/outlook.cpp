@@ -132,6 +132,19 @@ Outlook outlook_of(const OpenedRun& opened, const NewRows& rows, const Frame& fr
   const std::vector<std::size_t> shown =
       shown_samples(options.paths, members, predictive.samples());
   Outlook outlook{.has_mean = predictive.has_mean()};
+  std::vector<Passage> passages;
+  for (const double threshold : options.questions.thresholds) {
+    passages.emplace_back(threshold, predictive.samples());
+  }
+  const Scale& scale = opened.run.target.data().target_scale;
+  const auto add_step = [&](Pool& pool) {
+    Outlook::Step step{std::move(pool.samples).summary(predictive, options.questions),
+                       pool.members};
+    for (double& value : pool.by_sample) value = scale.to_original(value);
+    for (Passage& passage : passages) step.passed.push_back(passage.add(pool.by_sample));
+    for (const std::size_t sample : shown) step.paths.push_back(pool.by_sample[sample]);
+    outlook.steps.push_back(std::move(step));
+  };
   std::map<std::size_t, Pool> pools;
   std::vector<std::size_t> reached(members);
   for (std::size_t member = 0; member < members; ++member) {
@@ -158,25 +171,15 @@ Outlook outlook_of(const OpenedRun& opened, const NewRows& rows, const Frame& fr
       }
       for (std::size_t s = 0; s < samples.size(); ++s) pool.by_sample[samples[s]] = found.values[s];
       ++reached[member];
+      // With no other member to wait for, the samples of a long record need not all be held.
+      if (members == 1) add_step(pools.extract(found.row).mapped());
     });
   }
   for (std::size_t member = 0; member < members; ++member) {
     if (reached[member] < pools.size()) outlook.short_members.push_back(member);
   }
 
-  std::vector<Passage> passages;
-  for (const double threshold : options.questions.thresholds) {
-    passages.emplace_back(threshold, predictive.samples());
-  }
-  const Scale& scale = opened.run.target.data().target_scale;
-  for (auto& [row, pool] : pools) {
-    Outlook::Step step{std::move(pool.samples).summary(predictive, options.questions),
-                       pool.members};
-    for (double& value : pool.by_sample) value = scale.to_original(value);
-    for (Passage& passage : passages) step.passed.push_back(passage.add(pool.by_sample));
-    for (const std::size_t sample : shown) step.paths.push_back(pool.by_sample[sample]);
-    outlook.steps.push_back(std::move(step));
-  }
+  for (auto& [row, pool] : pools) add_step(pool);
   return outlook;
 }
 

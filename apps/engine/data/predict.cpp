@@ -106,6 +106,7 @@ Table table_of(const Forecasts& forecasts, const Frame& frame, const Recipe& rec
   Table table{.name = "predictions",
               .columns = {"row", "date", "observed", "mean", "median", "lower", "upper",
                           "mean_lower", "mean_upper"}};
+  if (questions.deviation) table.columns.emplace_back("sd");
   for (const double p : questions.probabilities)
     table.columns.push_back("quantile_" + number_text(p));
   for (const double t : questions.thresholds) table.columns.push_back("exceeds_" + number_text(t));
@@ -118,6 +119,7 @@ Table table_of(const Forecasts& forecasts, const Frame& frame, const Recipe& rec
         std::vector<Cell>{count(frame.source_of(target).rows[row]), frame.date(row),
                           frame.columns[target].values[row], p.mean, p.median, p.lower, p.upper,
                           p.mean_lower, p.mean_upper});
+    if (questions.deviation) cells.emplace_back(p.deviation);
     std::copy_n(p.quantiles.begin(), questions.probabilities.size(), std::back_inserter(cells));
     cells.insert(cells.end(), p.exceedances.begin(), p.exceedances.end());
     std::string names;
@@ -247,7 +249,8 @@ std::pair<std::size_t, std::size_t> first_rows(const NewRows& rows, const Frame&
   if (!looks_ahead(options)) return {from, frame.size()};
   const std::size_t future = rows.first_forecast(frame);
   if (future != Frame::none) return {options.from.empty() ? future : from, std::max(from, future)};
-  if (!options.from.empty()) return {from, from};
+  const bool table = !frame.is_series() && recipe.nearest_target_lag() == 0;
+  if (!options.from.empty() || table) return {from, from};
   throw InputError(fmt::format(
       "{}: a forecast starts after the last known '{}', and there is none; give some, or a date "
       "with --from",
