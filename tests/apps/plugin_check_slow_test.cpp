@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "bann/text.hpp"
 #include "helpers.hpp"
 
 namespace bann::test {
@@ -25,6 +26,17 @@ void expect_failure(const Outcome& outcome, const std::string& line, const std::
     std::getline(std::getline(rest, next), next);
     BOOST_TEST(contains(next, cause));
   }
+}
+
+/// A file of the first problem of each list, at the least effort.
+std::string first_problems(const Folder& folder) {
+  Value problems = Value::parse(read_file(source_path("apps/share/checks.toml")));
+  for (const char* list : {"known", "joint"}) {
+    std::vector<Value>& items = problems.entry("sampler").entry(list).items();
+    items.resize(1);
+    items.front().set("evaluations", 1);
+  }
+  return folder.write("problems.toml", problems.document());
 }
 
 }  // namespace
@@ -64,6 +76,33 @@ BOOST_AUTO_TEST_CASE(an_approximate_method_is_reported_as_such) {
   BOOST_TEST(outcome.status == 0, outcome.out);
   BOOST_TEST(contains(outcome.out, "approx joint distribution"));
   BOOST_TEST(contains(outcome.out, "approximate method: it has no proposal ratio"));
+}
+
+BOOST_AUTO_TEST_CASE(being_approximate_does_not_excuse_standing_still) {
+  const Folder folder;
+  const Outcome outcome = check("motionless", {"--problems", first_problems(folder)});
+  expect_failure(outcome, "learns from the data", "stay where they are");
+  expect_failure(outcome, "movement", "never accepted");
+}
+
+BOOST_AUTO_TEST_CASE(a_bias_must_shrink_with_the_step) {
+  const Folder folder;
+  const std::string problems = first_problems(folder);
+  expect_failure(check("too-hot", {"--problems", problems}), "known moments", "smaller steps");
+  const Outcome sound =
+      check("too-hot", {"--problems", problems, "--set", "sound=true", "--set", "step=0.4"});
+  BOOST_TEST(sound.status == 0, sound.out);
+  BOOST_TEST(contains(sound.out, "approx known moments"));
+  BOOST_TEST(contains(sound.out, "a bias that shrinks with its step"));
+}
+
+BOOST_AUTO_TEST_CASE(a_likelihood_for_counts) {
+  const Outcome sound = check("faulty-counts");
+  BOOST_TEST(sound.status == 0, sound.out);
+  expect_failure(check("faulty-counts", {"--set", "fault=constant"}), "normalisation", "constant");
+  expect_failure(check("faulty-counts", {"--set", "fault=quantiles"}), "normalisation",
+                 "quantiles");
+  expect_failure(check("faulty-counts", {"--set", "fault=draws"}), "draws match", "simulate()");
 }
 
 BOOST_AUTO_TEST_CASE(a_sampler_that_keeps_nan_or_stands_still) {

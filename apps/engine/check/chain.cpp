@@ -47,7 +47,8 @@ Plan Plan::at(Stage stage) const {
   constexpr std::size_t least_replicates = 30;  // for their mean to be near normal
   constexpr std::size_t longer = 4;             // which halves the standard errors
   if (stage == Stage::first) return *this;
-  return {std::max(replicates, least_replicates), longer * warmup, longer * steps, changes_model};
+  return {std::max(replicates, least_replicates), longer * warmup, longer * steps, changes_model,
+          markov_chain};
 }
 
 Plan plan_for(const Subject& subject, const Value& problem) {
@@ -67,6 +68,7 @@ Plan plan_for(const Subject& subject, const Value& problem) {
 
   Plan plan;
   plan.changes_model = chain.sampler().changes_model();
+  plan.markov_chain = chain.sampler().markov_chain();
   plan.steps = static_cast<std::size_t>(std::max(chain_evaluations / step_cost, least_steps));
   plan.warmup = plan.steps / 2;
   const double cost = std::max(warmup_cost, plan.warmup * step_cost) + (plan.steps * step_cost);

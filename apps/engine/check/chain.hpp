@@ -39,6 +39,7 @@ struct Plan {
   std::size_t warmup = 0;
   std::size_t steps = 0;
   bool changes_model = false;
+  bool markov_chain = true;
 
   /// The second stage has longer chains: a fault stays, while the trace of a start fades.
   Plan at(Stage stage) const;
@@ -47,6 +48,9 @@ Plan plan_for(const Subject& subject, const Value& problem);
 
 /// A draw from the prior at which the density is finite.
 Point finite_draw(Target& target, Rng& rng);
+
+/// However rough a method is, it must take a draw from the prior most of the way to the data.
+Finding learns(const Subject& subject);
 
 /// The lines for Geweke's test and for calibration on one problem. False if the first fails.
 bool check_joint_distribution(Subject& subject, const Value& problem, bool plainest_passed);

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "bann/error.hpp"
+#include "bann/support/linear_algebra.hpp"
 
 namespace bann::check {
 
@@ -29,7 +31,8 @@ Outcome Subject::line(const std::string& title, const std::function<Finding()>& 
                      "a problem that the method cannot serve, for which its constructor should "
                      "throw bann::Refusal; or an option that it needs (--set KEY=VALUE)");
   }
-  if (finding.outcome == Outcome::inexact && method.approximate.empty()) {
+  if (finding.outcome == Outcome::inexact && method.approximate.empty() &&
+      method.step_option.empty()) {
     finding.outcome = Outcome::fail;
   }
   tell(title, finding);
@@ -65,6 +68,27 @@ Rows made_up_rows(const Value& problem, Rng& rng) {
 
 std::shared_ptr<const Dataset> dataset_of(const Rows& rows) {
   return std::make_shared<const Dataset>(rows.size() == 0 ? Dataset() : Dataset::of(rows));
+}
+
+NormalPosterior::NormalPosterior(Target target) {
+  const std::size_t size = target.dimension();
+  Point point = target.point_at(std::vector<double>(size));
+  target.evaluate_with_gradient(point);
+  mean = point.gradient;
+  support::Matrix precision(size, size);
+  for (std::size_t i = 0; i < size; ++i) {
+    std::ranges::fill(point.position, 0);
+    point.position[i] = 1;
+    target.evaluate_with_gradient(point);
+    for (std::size_t j = 0; j < size; ++j) precision(i, j) = mean[j] - point.gradient[j];
+  }
+  support::Cholesky cholesky;
+  cholesky.factor(precision);
+  cholesky.solve(mean);
+  const support::Matrix covariance = cholesky.inverse();
+  for (std::size_t i = 0; i < size; ++i) variance.push_back(covariance(i, i));
+  log_evidence = target.point_at(mean).log_density +
+                 (((size * std::log(2 * std::numbers::pi)) - cholesky.log_determinant()) / 2);
 }
 
 double relative_error(std::span<const double> a, std::span<const double> b) {

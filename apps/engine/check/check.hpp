@@ -27,7 +27,7 @@ struct Subject {
   std::function<void(const std::string&, const Finding&)> tell;
 
   /// Runs a test and tells what it finds. A Refusal skips it, and any other exception fails it.
-  /// `inexact` is a failure unless the method declares itself approximate.
+  /// `inexact` is a failure unless the method declares itself approximate, or names its step.
   Finding::Outcome line(const std::string& title, const std::function<Finding()>& test) const;
 
   Rng rng(const std::string& purpose, std::size_t replicate = 0) const;
@@ -39,6 +39,15 @@ struct Subject {
 /// the problem, the magnitudes of these.
 Rows made_up_rows(const Value& problem, Rng& rng);
 std::shared_ptr<const Dataset> dataset_of(const Rows& rows);
+
+/// A posterior that is normal, from its mode and precision, which differences of the gradient give
+/// exactly.
+struct NormalPosterior {
+  explicit NormalPosterior(Target target);
+  std::vector<double> mean;
+  std::vector<double> variance;
+  double log_evidence = 0;
+};
 
 /// The largest error of `gradient` against central differences of `function`, relative to the
 /// gradient's size.

@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/statistics.hpp"
@@ -196,35 +197,81 @@ class Simulator {
   std::map<std::string, double> posterior_variance_;
 };
 
+/// A chain that stands still leaves every distribution invariant. An approximate one may be too
+/// narrow, and a method that only fits need not move at all once it has.
+Finding movement(const Subject& subject, const Plan& plan, double share) {
+  constexpr double usual = 0.5;
+  constexpr double least = 0.05;
+  Finding finding = judged(
+      share > usual, fmt::format("a chain has {:.0f}% of the log density's variance", 100 * share),
+      subject.problems["slow"].text());
+  const bool excused = !subject.method.approximate.empty() && (share > least || !plan.markov_chain);
+  if (!(share > usual) && excused) finding.outcome = Finding::Outcome::inexact;
+  return finding;
+}
+
 }  // namespace
+
+Finding learns(const Subject& subject) {
+  constexpr std::size_t replicates = 16;
+  constexpr double enough = 0.8;  // the prior's mean alone goes half of the way
+  const Value& problem = subject.problems["informative"];
+  if (problem.empty()) return skipped("the problems have no [sampler.informative]");
+  const Plan plan = plan_for(subject, problem);
+  Target base = subject.target(problem);
+  double gap = 0;
+  double closed = 0;
+  for (std::size_t replicate = 0; replicate < subject.effort * replicates; ++replicate) {
+    Rng rng = subject.rng("learning", replicate);
+    Point truth = finite_draw(base, rng);
+    Target target = with_data_from(truth, base, rng);
+    target.evaluate(truth);
+    const Point start = finite_draw(target, rng);
+    TestChain chain(subject, target, start, plan.warmup, rng);
+    chain.warm_up();
+    std::vector<double> misfits;
+    for (Point& point : chain.draw(plan.steps, kept_draws)) {
+      target.evaluate(point);
+      misfits.push_back(point.misfit);
+    }
+    gap += start.misfit - truth.misfit;
+    closed += start.misfit - support::mean(misfits);
+  }
+  return judged(closed / gap > enough,
+                fmt::format("it goes {:.0f}% of the way from its start's fit to the truth's",
+                            100 * closed / gap),
+                "steps that stay where they are, or that take no notice of the target");
+}
 
 bool check_joint_distribution(Subject& subject, const Value& problem, bool plainest_passed) {
   const std::string& name = problem["name"].text();
-  std::map<Stage, Simulation> simulations;
-  const auto simulation = [&](Stage stage) -> const Simulation& {
-    if (!simulations.contains(stage)) {
-      simulations[stage] = Simulator(subject, problem, plan_for(subject, problem).at(stage))
-                               .run(name + (stage == Stage::first ? "" : " again"));
+  std::optional<Plan> plan;
+  std::map<std::pair<std::string, Stage>, Simulation> simulations;
+  const auto simulation = [&](const Subject& tested, Stage stage) -> const Simulation& {
+    if (!plan) plan = plan_for(subject, problem);
+    const std::pair key(tested.settings.toml(), stage);
+    if (!simulations.contains(key)) {
+      simulations[key] = Simulator(tested, problem, plan->at(stage))
+                             .run(name + (stage == Stage::first ? "" : " again"));
     }
-    return simulations[stage];
+    return simulations[key];
+  };
+  const auto scores = [&](Scores Simulation::* part) {
+    return
+        [&, part](const Subject& tested, Stage stage) { return simulation(tested, stage).*part; };
   };
   // A problem's own cause is the likely one only if the sampler is right without its difficulty.
   const std::string cause =
       (plainest_passed && problem.has("cause") ? problem : subject.problems)["cause"].text();
 
   const Finding::Outcome outcome = subject.line("joint distribution: " + name, [&] {
-    return trial(subject, [&](Stage stage) { return simulation(stage).joint; }, cause);
+    return trial(subject, scores(&Simulation::joint), cause);
   });
   if (problem.has("calibrate") && !simulations.empty()) {
-    subject.line("calibration: " + name, [&] {
-      return trial(subject, [&](Stage stage) { return simulation(stage).ranks; }, cause);
-    });
-    // A chain that stands still leaves every distribution invariant.
+    subject.line("calibration: " + name,
+                 [&] { return trial(subject, scores(&Simulation::ranks), cause); });
     subject.line("movement: " + name, [&] {
-      const double share = simulation(Stage::first).explored;
-      return Finding{share > 0.5 ? Finding::Outcome::pass : Finding::Outcome::inexact,
-                     fmt::format("a chain has {:.0f}% of the log density's variance", 100 * share),
-                     subject.problems["slow"].text()};
+      return movement(subject, *plan, simulation(subject, Stage::first).explored);
     });
   }
   return outcome != Finding::Outcome::fail;

@@ -3,13 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "bann/diagnostic.hpp"
 #include "bann/error.hpp"
 #include "bann/evidence.hpp"
 #include "bann/experiment.hpp"
-#include "bann/support/linear_algebra.hpp"
 #include "bann/support/statistics.hpp"
 #include "bann/text.hpp"
 #include "check.hpp"
@@ -30,27 +28,6 @@ struct Reference {
   double std_error = 0;
 };
 
-/// A normal posterior's, from its mode and precision, which differences of the gradient give
-/// exactly.
-Reference closed_form(Target target) {
-  const std::size_t size = target.dimension();
-  Point point = target.point_at(std::vector<double>(size));
-  target.evaluate_with_gradient(point);
-  std::vector<double> mode = point.gradient;
-  support::Matrix precision(size, size);
-  for (std::size_t i = 0; i < size; ++i) {
-    std::ranges::fill(point.position, 0);
-    point.position[i] = 1;
-    target.evaluate_with_gradient(point);
-    for (std::size_t j = 0; j < size; ++j) precision(i, j) = mode[j] - point.gradient[j];
-  }
-  support::Cholesky cholesky;
-  cholesky.factor(precision);
-  cholesky.solve(mode);
-  return {target.point_at(mode).log_density +
-          (((size * std::log(2 * std::numbers::pi)) - cholesky.log_determinant()) / 2)};
-}
-
 Reference brute_force(Target target, Rng rng) {
   std::vector<double> batches(40);
   std::vector<double> log_likelihoods(15'000);
@@ -67,7 +44,8 @@ Reference reference_for(const Subject& subject, const Target& target) {
                          std::ranges::all_of(target.groups(), [](const NormalGroup& group) {
                            return group.variance.fixed();
                          });
-  return conjugate ? closed_form(target) : brute_force(target, subject.rng("brute force"));
+  return conjugate ? Reference{NormalPosterior(target).log_evidence}
+                   : brute_force(target, subject.rng("brute force"));
 }
 
 /// With the first of the listed samplers that the estimator accepts.

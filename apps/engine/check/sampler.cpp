@@ -132,9 +132,14 @@ Finding finite_points(const Twins& twins) {
 Finding known_moments(const Subject& subject, const Value& problem) {
   const Plan first = plan_for(subject, problem);
   Target target = subject.target(problem);
-  const Layout& layout = target.layout();
+  Layout layout = target.layout();
+  if (layout.known_mean.empty()) {
+    const NormalPosterior exact(target);
+    layout.known_mean = exact.mean;
+    layout.known_variance = exact.variance;
+  }
   const std::vector<std::string> names = layout.names();
-  const auto simulate = [&](Stage stage) {
+  const auto simulate = [&](const Subject& tested, Stage stage) {
     const Plan plan = first.at(stage);
     Scores scores{.unit = "sd"};
     for (std::size_t replicate = 0; replicate < plan.replicates; ++replicate) {
@@ -143,7 +148,7 @@ Finding known_moments(const Subject& subject, const Value& problem) {
       for (std::size_t i = 0; i < start.size(); ++i) {
         start[i] = layout.known_mean[i] + (std::sqrt(layout.known_variance[i]) * rng.normal());
       }
-      TestChain chain(subject, target, target.point_at(start), plan.warmup, rng);
+      TestChain chain(tested, target, target.point_at(start), plan.warmup, rng);
       chain.warm_up();
       const std::vector<Point> points = chain.draw(plan.steps, 1000);
       for (std::size_t i = 0; i < start.size(); ++i) {
@@ -164,12 +169,24 @@ Finding known_moments(const Subject& subject, const Value& problem) {
   return trial(subject, simulate, subject.problems["cause"].text());
 }
 
+/// Some problems are there for the bias of long steps and of minibatches.
+bool is_for(const Subject& subject, const Value& problem) {
+  return !problem.has("unadjusted") || !subject.method.step_option.empty();
+}
+
+Finding names_its_step(const Twins& twins) {
+  const bool adjusted = twins.chain()->sampler().adjusted();
+  return judged(adjusted,
+                adjusted ? "no step sets its bias" : "it is unadjusted, and names no step",
+                "set Method::step_option, so that its bias can be seen to shrink");
+}
+
 /// Runs a test on each problem that the sampler serves, up to the first failure.
 Finding on_each(const Subject& subject, Finding (*test)(const Twins&)) {
   Finding finding = skipped("it refuses every problem");
   for (const char* list : {"known", "joint"}) {
     for (const Value& problem : subject.problems[list].items()) {
-      if (problem.has("awkward")) continue;
+      if (problem.has("awkward") || !is_for(subject, problem)) continue;
       try {
         finding = test(Twins(subject, problem));
       } catch (const Refusal&) {
@@ -197,8 +214,15 @@ void check_sampler(Subject& subject) {
                  [&] { return finite_points(Twins(subject, problem)); });
   }
   for (const Value& problem : subject.problems["known"].items()) {
+    if (!is_for(subject, problem)) continue;
     subject.line("known moments: " + problem["name"].text(),
                  [&] { return known_moments(subject, problem); });
+  }
+  if (!subject.method.approximate.empty()) {
+    subject.line("learns from the data", [&] { return learns(subject); });
+    if (subject.method.step_option.empty()) {
+      subject.line("declares its bias", [&] { return on_each(subject, names_its_step); });
+    }
   }
   const std::vector<Value>& problems = subject.problems["joint"].items();
   const bool plainest_passed = check_joint_distribution(subject, problems.front(), false);

@@ -29,5 +29,9 @@ enum class Stage : std::uint8_t { first, second };
 
 Finding trial(const Subject& subject, const std::function<Scores(Stage)>& simulate,
               std::string cause);
+/// The same for a sampler. If it has a bias and names a Method::step_option, it is simulated again
+/// with smaller steps, and fails unless the bias shrinks.
+Finding trial(const Subject& subject, const std::function<Scores(const Subject&, Stage)>& simulate,
+              std::string cause);
 
 }  // namespace bann::check

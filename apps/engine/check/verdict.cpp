@@ -37,6 +37,8 @@ CheckVerdict verdict_on(const Method& method, const std::vector<Finding::Outcome
                        flagged, ran);
   } else if (!method.approximate.empty()) {
     text = "passes as an approximate method: " + method.approximate;
+  } else if (std::ranges::count(outcomes, Finding::Outcome::inexact) > 0) {
+    text += ", with a bias that shrinks with its " + method.step_option;
   }
   return {ran > 0 && failed == 0, fmt::format("{} {} {}", name_of(method.kind), method.name, text)};
 }

@@ -140,6 +140,7 @@ void add_mclmc(Registry& registry) {
                                 "keeps changing")},
        .defaults = "init = { method = \"adam\" }\n"
                    "chains = { warmup = 1000, draws = 1000, thin = 1 }",
+       .step_option = "energy_variance",
        .needs = {Need::gradient}});
 }
 
