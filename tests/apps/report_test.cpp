@@ -128,6 +128,52 @@ BOOST_AUTO_TEST_CASE(differences_are_paired_by_replicate) {
   BOOST_TEST(std::stod(row.at("difference_lower")) == 2 - (t / std::sqrt(3)), tolerance(1e-9));
 }
 
+BOOST_AUTO_TEST_CASE(factors_have_columns_and_effects) {
+  const test::Folder folder;
+  Study study{folder.path(), "study"};
+  for (std::size_t replicate = 1; replicate <= 3; ++replicate) {
+    for (const int sparse : {0, 1}) {
+      for (const int annealed : {0, 1}) {
+        // The prior adds 1, 2 and 3 in the replicates, and 4 more if there is annealing.
+        const double rmse = 10.0 + (sparse * (replicate + (4.0 * annealed)));
+        StoredRun& run = study.runs.emplace_back(run_of("", replicate, rmse));
+        run.name += fmt::format("-{}-{}", sparse, annealed);
+        run.swept = {{"prior", sparse == 1 ? "{ method = \"r&d_50%\", scale = 2 }" : "gaussian"},
+                     {"annealing", annealed == 1 ? "geometric" : "false"}};
+        run.summary.emplace_back("mixing", sparse * annealed == 1 ? 0 : 2);
+      }
+    }
+  }
+  page_of(study);
+  std::map<std::string, std::map<std::string, std::string>> of_prior;
+  for (const auto& row : test::parse_csv(read_file(folder / "effects.csv"))) {
+    if (row.at("factor") == "prior") of_prior[row.at("annealing")] = row;
+  }
+  const double t = 4.302652729749;  // the 97.5% point with two degrees of freedom
+  BOOST_TEST(std::stod(of_prior[""].at("upper")) == 4 + (t / std::sqrt(3)), tolerance(1e-9));
+  BOOST_TEST(of_prior["off"].at("difference") + of_prior["off"].at("settled") == "2true");
+  BOOST_TEST(of_prior["geometric"].at("difference") + of_prior["geometric"].at("settled") ==
+             "6false");
+
+  BOOST_TEST(contains(read_file(folder / "tables/results.tex"),
+                      R"(r\&d\_50\% & geometric \dag{} & 16.0 $\pm$ 2.5 \\)"));
+  BOOST_TEST(
+      contains(read_file(folder / "tables/results.md"), R"(| r&amp;d\_50% | off | 12.0 ± 2.5 |)"));
+  const std::string figure = read_file(folder / "figures/skill.svg");
+  BOOST_TEST((contains(figure, "no annealing") && contains(figure, "not converged")));
+  BOOST_TEST(!contains(figure, "method"));
+}
+
+BOOST_AUTO_TEST_CASE(digits_follow_the_error) {
+  const auto text = [](double value, double error) {
+    const auto [first, second] = report::to_its_error(value, error);
+    return first + " " + second;
+  };
+  BOOST_TEST(text(0.123456, 0.00234) == "0.1235 0.0023");
+  BOOST_TEST(text(-123456, 2345) == "−123,500 2,300");
+  BOOST_TEST(text(-0.001, 1.26) == "0.0 1.3");
+}
+
 BOOST_AUTO_TEST_CASE(evidence_stored_without_a_jacobian_is_shown_only_on_one_scale) {
   const test::Folder folder;
   Study study{folder.path(), "study"};

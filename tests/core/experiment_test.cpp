@@ -53,6 +53,29 @@ sweep = { "model.hidden" = [3] }
 
 }  // namespace
 
+BOOST_AUTO_TEST_CASE(a_named_case_sets_several_keys_and_is_repeated_from_the_folder) {
+  const Experiment study = experiment(R"(
+    sampler = "nuts"
+    [[sweep.problem]]
+    name = "a line"
+    data = { method = "friedman", rows = 50 }
+    model = "linear"
+    [[sweep.problem]]
+    name = "bent"
+    model = "banana"
+    "chains.draws" = 7)");
+  const Experiment again(Value::parse(study.as_run().document()), "again");
+  for (const Experiment* one : {&study, &again}) {
+    const auto& runs = one->runs();
+    BOOST_REQUIRE(runs.size() == 2U);
+    BOOST_TEST(runs[0].swept[0].second == "a line");
+    BOOST_TEST(runs[0].parameters == 6U);
+    BOOST_TEST(runs[1].name == "problem-bent");
+    BOOST_TEST(runs[1].settings["chains"]["draws"].integer() == 7);
+    BOOST_TEST(runs[0].key == study.runs()[0].key);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(variants_cross_with_the_sweep_and_replicates) {
   const Experiment study = experiment(varied);
   const auto& runs = study.runs();

@@ -10,8 +10,9 @@
 #include <set>
 
 #include "bann/support/comparison.hpp"
-#include "intervals.hpp"
+#include "bann/support/mixing.hpp"
 #include "markup.hpp"
+#include "setting.hpp"
 
 namespace bann::report {
 namespace {
@@ -46,18 +47,8 @@ bool on_model_scale(std::string_view quantity) {
          (quantity.starts_with("elpd") && !quantity.ends_with("_own_units"));
 }
 
-/// The replicates of one variant and one combination of swept values.
-struct Setting {
-  std::string name;
-  const StoredRun* first = nullptr;
-  std::map<std::size_t, const StoredRun*> done;                   ///< by replicate
-  std::map<std::size_t, ScoredRows> rows;                         ///< by replicate
-  std::map<std::string, std::map<std::size_t, double>> measured;  ///< by quantity, then replicate
-  bool shares_rows = false;  ///< its replicates draw their rows from one set
-  const Setting* baseline = nullptr;
-};
+}  // namespace
 
-/// The mean over the replicates: of a quantity, or of what it is above another setting's.
 Mean mean_less(const Setting& setting, const std::string& quantity, const Setting* other) {
   if (!setting.measured.contains(quantity)) return {};
   if (other != nullptr && !other->measured.contains(quantity)) return {};
@@ -94,13 +85,50 @@ Mean difference(const Setting& setting, const std::string& quantity) {
   return setting.baseline == nullptr ? Mean() : mean_less(setting, quantity, setting.baseline);
 }
 
-/// The ends of a level's interval, within what the quantity can be.
 std::pair<double, double> limits_of(const Mean& mean, const std::string& quantity) {
   const Metric* metric = metric_of(quantity);
   const Metric range = metric == nullptr ? Metric() : *metric;
   return {std::max(mean.value - mean.half_width, range.lowest),
           std::min(mean.value + mean.half_width, range.highest)};
 }
+
+bool is_skill(const std::string& quantity) {
+  return metric_of(quantity) != nullptr || quantity.starts_with("log evidence") ||
+         quantity.starts_with("elpd");
+}
+
+std::vector<std::string> leading_scores(const Design& design) {
+  std::vector<std::string> scores;
+  for (const std::string& name : design.results) {
+    if (name.ends_with(" RMSE") || name.ends_with(" log predictive")) scores.push_back(name);
+  }
+  return scores;
+}
+
+bool Setting::unsettled() const {
+  constexpr double largest_rhat = 1.05;  // for a run that was stored with no verdict
+  return std::ranges::any_of(done, [](const auto& replicate) {
+    const std::string mixing = support::mixing_of(*replicate.second);
+    return mixing.empty() ? replicate.second->number("rhat_max") > largest_rhat
+                          : mixing == "unsettled";
+  });
+}
+
+std::string Setting::mark() const {
+  const bool ensemble = std::ranges::any_of(done, [](const auto& replicate) {
+    return support::mixing_of(*replicate.second) == "ensemble";
+  });
+  return unsettled() ? " †" : (ensemble ? " ‡" : "");
+}
+
+std::string source_of(const Setting& setting) {
+  Value data = setting.first->settings["data"];
+  if (data.empty()) return "";
+  for (const char* key : {"inputs", "transform", "scaling"}) data.erase(key);
+  return data.toml();
+}
+
+namespace {
 
 ScoredRows scored_rows(const StoredRun& run) {
   std::map<std::string, double> stored;
@@ -110,11 +138,6 @@ ScoredRows scored_rows(const StoredRun& run) {
     split = name.substr(0, name.find(' '));
   }
   return stored.empty() ? ScoredRows() : read_scored_rows(run, split, stored);
-}
-
-Cell cell_of(const Mean& mean) {
-  if (!(mean.half_width > 0)) return mean.value;
-  return fmt::format("{}\n± {}", readable(mean.value), readable(mean.half_width, 2));
 }
 
 std::vector<Score> cost_scores(const StoredRun& run) {
@@ -137,9 +160,9 @@ std::vector<Score> result_scores(const StoredRun& run) {
          evidence.log_evidence + (support::likelihood_weight(run) * run.number("log_jacobian"))});
   }
   const std::set<std::string_view> no_results{
-      "train_rows",          "parameters", "cpu_seconds", "evaluations",   "gradients",
-      "acceptance",          "rhat_max",   "draws",       "non_finite",    "log_jacobian",
-      "mean_log_likelihood", "mixing",     "mc_error",    "mc_error_train"};
+      "train_rows",          "parameters", "cpu_seconds", "evaluations",    "gradients",
+      "acceptance",          "rhat_max",   "draws",       "non_finite",     "log_jacobian",
+      "mean_log_likelihood", "mixing",     "mc_error",    "mc_error_train", "reference_draws"};
   for (const auto& [name, value] : run.summary) {
     if (!no_results.contains(name) && !name.starts_with("ess_")) scores.push_back({name, value});
   }
@@ -150,12 +173,7 @@ std::vector<Score> result_scores(const StoredRun& run) {
 void choose_baselines(std::vector<Setting>& settings) {
   std::map<std::string, const Setting*> firsts;
   for (Setting& setting : settings) {
-    Value data = setting.first->settings["data"];
-    std::string source;
-    if (!data.empty()) {
-      for (const char* key : {"inputs", "transform", "scaling"}) data.erase(key);
-      source = data.toml();
-    }
+    const std::string source = source_of(setting);
     std::string point = source + '\n';
     for (const auto& [key, value] : setting.first->swept) point += key + '=' + value + '\n';
     const Setting* same_point = firsts.emplace(point, &setting).first->second;
@@ -163,71 +181,6 @@ void choose_baselines(std::vector<Setting>& settings) {
     setting.baseline = same_point != &setting ? same_point : same_source;
     if (setting.baseline == &setting) setting.baseline = nullptr;
   }
-}
-
-Table means_table(const std::vector<Setting>& settings, const std::vector<std::string>& quantities,
-                  std::string title, bool replicated) {
-  Table table{.title = std::move(title), .columns = {"setting", "replicates"}};
-  table.columns.insert(table.columns.end(), quantities.begin(), quantities.end());
-  for (const Setting& setting : settings) {
-    auto& row = table.rows.emplace_back(
-        std::vector<Cell>{setting.name, replicated ? setting.done.size() : not_a_number});
-    for (const std::string& quantity : quantities) row.push_back(cell_of(level(setting, quantity)));
-  }
-  return table;
-}
-
-Table standard_errors_table(const std::vector<Setting>& settings,
-                            std::vector<std::string> quantities) {
-  std::erase_if(quantities, [](const std::string& name) { return metric_of(name) == nullptr; });
-  Table table{.title = "Means and standard errors over the replicates", .columns = {"setting"}};
-  table.columns.insert(table.columns.end(), quantities.begin(), quantities.end());
-  for (const Setting& setting : settings) {
-    if (setting.done.size() < 2 || quantities.empty()) continue;
-    auto& row = table.rows.emplace_back(std::vector<Cell>{setting.name});
-    for (const std::string& quantity : quantities) {
-      const Mean mean = level(setting, quantity);
-      row.push_back(cell_of({.value = mean.value, .half_width = mean.std_error}));
-    }
-  }
-  return table;
-}
-
-Table differences_table(const std::vector<Setting>& settings,
-                        const std::vector<std::string>& quantities) {
-  Table table{.title = "Paired differences", .columns = {"setting", "less"}};
-  table.columns.insert(table.columns.end(), quantities.begin(), quantities.end());
-  for (const Setting& setting : settings) {
-    if (setting.baseline == nullptr || setting.done.empty()) continue;
-    auto& row = table.rows.emplace_back(std::vector<Cell>{setting.name, setting.baseline->name});
-    for (const std::string& name : quantities) row.push_back(cell_of(difference(setting, name)));
-  }
-  return table;
-}
-
-void add_figure(Findings& findings, Figure figure, const std::vector<Setting>& settings,
-                const std::vector<std::string>& quantities) {
-  for (const std::string& quantity : quantities) {
-    Panel panel{.x = {.type = Axis::Type::category}, .y = {.label = quantity}};
-    Series series{.mark = Series::Mark::intervals};
-    for (const Setting& setting : settings) {
-      const Mean mean = level(setting, quantity);
-      if (mean.count == 0) continue;
-      series.x.push_back(series.x.size());
-      series.y.push_back(mean.value);
-      const auto [lower, upper] = metric_of(quantity) != nullptr ? limits_of(mean, quantity)
-                                                                 : std::pair(mean.least, mean.most);
-      series.lower.push_back(lower);
-      series.upper.push_back(upper);
-      panel.x.categories.push_back(setting.name);
-    }
-    if (series.x.size() < 2) continue;
-    const auto [least, most] = std::ranges::minmax(series.y);
-    if (least > 0 && most > 30 * least) panel.y.type = Axis::Type::log;
-    panel.series.push_back(std::move(series));
-    figure.panels.push_back(std::move(panel));
-  }
-  if (!figure.panels.empty()) findings.figures.push_back(std::move(figure));
 }
 
 /// Names the best and the worst setting, if all read the same data.
@@ -242,10 +195,11 @@ void add_headline(Findings& findings, const std::vector<Setting>& settings,
   std::ranges::sort(order);
   if (order.size() < 2 || order.front().first == order.back().first) return;
   if (higher_is_better) std::ranges::reverse(order);
-  const auto end = [](const std::pair<double, const Setting*>& which) {
-    const bool converged = level(*which.second, "largest R-hat").value <= 1.05;
-    return fmt::format("{} ({}{})", readable(which.first), which.second->name,
-                       converged ? "" : ", not converged");
+  const auto end = [&](const std::pair<double, const Setting*>& which) {
+    const Setting& setting = *which.second;
+    return fmt::format("{} ({}{})",
+                       to_its_error(which.first, level(setting, quantity).half_width).first,
+                       setting.label, setting.mark().empty() ? "" : ", not converged");
   };
   const Mean gap = mean_less(*order.back().second, quantity, order.front().second);
   findings.headlines.push_back(
@@ -253,11 +207,12 @@ void add_headline(Findings& findings, const std::vector<Setting>& settings,
                   std::abs(gap.value) < gap.half_width ? ", a gap that chance could give" : ""));
 }
 
-Table file_of(const std::vector<Setting>& settings) {
+Table file_of(const Design& design) {
   Table file{.columns = {"setting", "quantity", "replicates", "mean", "lower", "upper", "baseline",
                          "pairs", "difference", "difference_lower", "difference_upper", "std_error",
-                         "difference_std_error"}};
-  for (const Setting& setting : settings) {
+                         "difference_std_error", "settled"}};
+  for (const support::Factor& factor : design.factors) file.columns.push_back(factor.key);
+  for (const Setting& setting : design.settings) {
     for (const auto& [quantity, values] : setting.measured) {
       const Mean mean = level(setting, quantity);
       const auto [lower, upper] = limits_of(mean, quantity);
@@ -265,7 +220,11 @@ Table file_of(const std::vector<Setting>& settings) {
       file.rows.push_back({setting.name, quantity, mean.count, mean.value, lower, upper,
                            paired.count > 0 ? setting.baseline->name : "", paired.count,
                            paired.value, paired.value - paired.half_width,
-                           paired.value + paired.half_width, mean.std_error, paired.std_error});
+                           paired.value + paired.half_width, mean.std_error, paired.std_error,
+                           setting.unsettled() ? "false" : "true"});
+      for (const support::Factor& factor : design.factors) {
+        file.rows.back().emplace_back(factor.labels[factor.level_of(*setting.first)]);
+      }
     }
   }
   return file;
@@ -311,18 +270,20 @@ std::vector<Score> prediction_scores(const StoredRun& run) {
 }
 
 Comparison compare_settings(const Study& study) {
-  std::vector<Setting> settings;
+  Design design{support::factors_of(study)};
+  std::vector<Setting>& settings = design.settings;
   std::map<std::string, std::size_t> places;
-  std::vector<std::string> results;
-  std::vector<std::string> costs;
-  bool replicated = false;
   const bool scales_differ = support::scales_differ(study);
   bool own_units = false;
   for (const StoredRun& run : study.runs) {
     const std::string name = setting_of(run);
     const auto [place, added] = places.emplace(name, settings.size());
-    if (added) settings.push_back({.name = name.empty() ? study.name : name, .first = &run});
-    replicated = replicated || !added;
+    if (added) {
+      const std::string label = support::label_of(run, design.factors);
+      const std::string full = name.empty() ? study.name : name;
+      settings.push_back({.name = full, .first = &run, .label = label.empty() ? full : label});
+    }
+    design.replicated = design.replicated || !added;
     if (!run.done()) continue;
     Setting& setting = settings[place->second];
     setting.done[run.replicate] = &run;
@@ -335,54 +296,33 @@ Comparison compare_settings(const Study& study) {
         if (std::ranges::count(names, score.name) == 0) names.push_back(score.name);
       }
     };
-    record(result_scores(run), results);
-    record(cost_scores(run), costs);
+    record(result_scores(run), design.results);
+    record(cost_scores(run), design.costs);
   }
   choose_baselines(settings);
   std::ranges::for_each(settings, find_shared_rows);
-  if (own_units) std::erase_if(results, on_model_scale);  // from the page, not the file
+  if (own_units) std::erase_if(design.results, on_model_scale);  // from the page, not the file
 
-  Comparison comparison{.file = file_of(settings)};
+  Comparison comparison{.file = file_of(design)};
   Findings& findings = comparison.findings;
-  if (!results.empty()) findings.tables = {means_table(settings, results, "Results", replicated)};
-  std::vector<std::string> paired = results;
-  paired.insert(paired.end(), {"CPU seconds", "ESS per second"});
-  findings.tables.push_back(differences_table(settings, paired));
-  findings.tables.push_back(means_table(settings, costs, "Cost and efficiency", replicated));
-  if (replicated) findings.tables.push_back(standard_errors_table(settings, results));
-  const std::string spread =
-      replicated ? " Dots are means over the replicates, and bars their range." : "";
+  add_figures(design, findings);
+  add_tables(design, findings);
+  comparison.effects_file = add_effects(design, comparison.effects);
   findings.notes.push_back(fmt::format(
       "Cells are {}± the half-width of a 95% interval. For scores of predictions it "
       "counts the chance in the scored rows, and differences are paired by row.{}",
-      replicated ? "means over the replicates, " : "",
-      replicated ? " For the rest it counts only what varies between replicates. The table of "
-                   "standard errors is the exception: each is the replicates' deviation over the "
-                   "root of their number, as papers give it, and ignores the rows that they share."
-                 : ""));
+      design.replicated ? "means over the replicates, " : "",
+      design.replicated
+          ? " For the rest it counts only what varies between replicates. The table of "
+            "standard errors is the exception: each is the replicates' deviation over the "
+            "root of their number, as papers give it, and ignores the rows that they share."
+          : ""));
   if (scales_differ && !own_units) {
     findings.notes.emplace_back(
         "Evidence and elpd are left out, since these runs stored them on different scales.");
   }
   add_headline(findings, settings, "test RMSE", false);
   add_headline(findings, settings, "ESS per second", true);
-  if (settings.size() <= 40) {
-    std::vector<std::string> shown;
-    for (const std::string& name : results) {
-      if (name.ends_with(" RMSE") || name.ends_with(" log predictive")) shown.push_back(name);
-    }
-    add_figure(findings,
-               {"skill", "Predictive skill",
-                "A lower error and a higher log predictive density are better. Bars are 95% "
-                "intervals; the paired differences say whether two settings differ."},
-               settings, shown);
-    add_figure(findings,
-               {"efficiency", "Sampling efficiency",
-                "Median effective draws for each CPU second and each pass over the data, warm-up "
-                "included." +
-                    spread},
-               settings, {"ESS per second", "ESS per evaluation"});
-  }
   return comparison;
 }
 

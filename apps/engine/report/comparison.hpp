@@ -21,6 +21,8 @@ std::vector<Score> prediction_scores(const StoredRun& run);
 struct Comparison {
   Findings findings;  ///< for the page
   Table file;         ///< the same numbers, one in each cell
+  Findings effects;   ///< of the factors, if there are several
+  Table effects_file;
 };
 Comparison compare_settings(const Study& study);
 

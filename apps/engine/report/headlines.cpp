@@ -8,6 +8,7 @@
 
 #include "bann/report.hpp"
 #include "bann/support/comparison.hpp"
+#include "bann/support/factors.hpp"
 #include "comparison.hpp"
 #include "intervals.hpp"
 #include "markup.hpp"
@@ -36,7 +37,9 @@ std::string losses_in(const Study& study, const std::vector<const StoredRun*>& s
 }
 
 /// The scores of one setting over its replicates; empty unless two or more have any.
-std::string mean_scores(const Study& study, const std::string& setting) {
+std::string mean_scores(const Study& study, const StoredRun& one) {
+  const std::string setting = setting_of(one);
+  const std::string label = support::label_of(one, support::factors_of(study));
   std::vector<std::string> names;
   std::map<std::string, std::vector<double>> values;
   std::size_t planned = 0;
@@ -57,12 +60,12 @@ std::string mean_scores(const Study& study, const std::string& setting) {
   for (const std::string& name : names) {
     if (values[name].size() != count) continue;
     const Mean mean = mean_of(values[name]);
-    scores.push_back(
-        fmt::format("{} {} ± {}", name, readable(mean.value), readable(mean.std_error, 2)));
+    const auto [value, error] = to_its_error(mean.value, mean.std_error);
+    scores.push_back(fmt::format("{} {} ± {}", name, value, error));
   }
   return fmt::format("Over {}{} {}{}, with standard errors: {}.", count,
                      count < planned ? fmt::format(" of {}", planned) : "", noun,
-                     setting.empty() ? "" : " of " + setting, fmt::join(scores, ", "));
+                     label.empty() ? "" : " of " + label, fmt::join(scores, ", "));
 }
 
 /// A line for each setting, unless they are so many that only a table serves.
@@ -72,7 +75,7 @@ std::vector<std::string> mean_scores(const Study& study) {
   for (const StoredRun& run : study.runs) {
     if (run.replicate != 2) continue;
     if (lines.size() == most_settings) return {};
-    lines.push_back(mean_scores(study, setting_of(run)));
+    lines.push_back(mean_scores(study, run));
   }
   std::erase(lines, "");
   return lines;

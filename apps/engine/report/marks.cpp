@@ -12,6 +12,8 @@ namespace {
 
 using Mark = Series::Mark;
 
+constexpr const char* opening = R"(stroke="#fff" stroke-width="4")";
+
 /// Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
 const char* colour_of(const Series& series) {
   constexpr std::array palette{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
@@ -158,10 +160,12 @@ std::string dots_svg(const Series& series, const Plot& plot, Lane lane) {
       bars.line(high);
     }
   }
+  if (series.colour == hollow) return dots.element(opening);
   const bool cloud = series.x.size() > 100;
   return bars.element(stroke(series, 1.8)) +
-         dots.element(cloud ? stroke(series, 3.2, 0.6)
-                            : stroke(series, series.x.size() > 20 ? 5 : 7.5));
+         dots.element(cloud
+                          ? stroke(series, 3.2, 0.6)
+                          : stroke(series, series.x.size() > 20 && series.lower.empty() ? 5 : 7.5));
 }
 
 }  // namespace
@@ -195,7 +199,7 @@ std::string key_svg(const Series& series, double x, double y) {
     return path.element(stroke(series, series.mark == Mark::line ? 2.2 : 1.2));
   }
   path.dot({x + 14, y});
-  return path.element(stroke(series, 7.5));
+  return path.element(stroke(series, 7.5)) + (series.colour == hollow ? path.element(opening) : "");
 }
 
 }  // namespace bann::report

@@ -8,6 +8,9 @@
 
 namespace bann::report {
 
+/// The colour of points that open the dots beneath them.
+inline constexpr int hollow = -2;
+
 /// The rectangle in which a panel's series are drawn.
 struct Plot {
   const Ruler& x;

@@ -36,15 +36,30 @@ bool numeric(const Cell& cell) {
   return text == nullptr ? !blank(cell) : text->find('\n') != std::string::npos;
 }
 
-std::string cell_html(const Cell& cell) {
-  const auto* text = std::get_if<std::string>(&cell);
-  if (text == nullptr) return readable(std::get<double>(cell));
-  if (*text == "true") return "<b class=yes>yes</b>";
-  if (*text == "false") return "<span class=no>no</span>";
-  if (const std::size_t end = text->find('\n'); end != std::string::npos) {
-    return escaped(text->substr(0, end)) + "<small>" + escaped(text->substr(end + 1)) + "</small>";
+std::string cell_html(const std::string& text) {
+  if (text == "true") return "<b class=yes>yes</b>";
+  if (text == "false") return "<span class=no>no</span>";
+  if (const std::size_t end = text.find('\n'); end != std::string::npos) {
+    return escaped(text.substr(0, end)) + "<small>" + escaped(text.substr(end + 1)) + "</small>";
   }
-  return text->size() > 60 ? "<div class=long>" + escaped(*text) + "</div>" : escaped(*text);
+  return text.size() > 60 ? "<div class=long>" + escaped(text) + "</div>" : escaped(text);
+}
+
+bool is_plain(double size) { return size == 0 || (size >= 1e-4 && size < 1e12); }
+
+/// With thousands apart. Negative `decimals` round to tens, hundreds and so on.
+std::string fixed(double number, int decimals) {
+  const double unit = std::pow(10, -std::min(decimals, 0));
+  const double size = decimals < 0 ? unit * std::round(std::abs(number) / unit) : std::abs(number);
+  std::string text = fmt::format("{:.{}f}", size, std::max(decimals, 0));
+  for (std::size_t at = std::min(text.find('.'), text.size()); at > 3;) text.insert(at -= 3, ",");
+  const bool zero = text.find_first_not_of("0.") == std::string::npos;
+  return (number < 0 && !zero ? "−" : "") + text;
+}
+
+bool is_standard_error(const Table& table, std::size_t column) {
+  return column > 0 && column < table.columns.size() &&
+         (table.columns[column] == "std_error" || table.columns[column] == "standard error");
 }
 
 }  // namespace
@@ -70,15 +85,24 @@ std::string readable(double number, int figures) {
   const double size = std::abs(number);
   const std::string sign = number < 0 ? "−" : "";
   if (std::isinf(number)) return sign + "∞";
-  if (size != 0 && (size < 1e-4 || size >= 1e12)) return sign + fmt::format("{:.2g}", size);
+  if (!is_plain(size)) return sign + fmt::format("{:.2g}", size);
   int decimals = 0;
   if (size != std::floor(size) && size < std::pow(10, figures + 1)) {
     decimals = std::max(figures >= 4 ? 1 : 0,
                         figures - 1 - static_cast<int>(std::floor(std::log10(size))));
   }
-  std::string text = fmt::format("{:.{}f}", size, decimals);
-  for (std::size_t at = std::min(text.find('.'), text.size()); at > 3;) text.insert(at -= 3, ",");
-  return sign + text;
+  return fixed(number, decimals);
+}
+
+std::pair<std::string, std::string> to_its_error(double value, double error) {
+  constexpr int most_decimals = 9;
+  const int decimals = error > 0 && std::isfinite(error)
+                           ? 1 - static_cast<int>(std::floor(std::log10(error)))
+                           : most_decimals + 1;
+  if (decimals > most_decimals || !(std::abs(value) + error < 1e12)) {
+    return {readable(value), readable(error, 2)};
+  }
+  return {fixed(value, decimals), fixed(error, decimals)};
 }
 
 std::string counted(std::size_t count, std::string_view noun) {
@@ -101,34 +125,59 @@ double number_in(const Table& table, const std::vector<Cell>& row, std::string_v
   return number != nullptr ? *number : std::numeric_limits<double>::quiet_NaN();
 }
 
-std::string table_html(const Table& table, const std::string& file) {
-  constexpr std::size_t most_rows = 200;
-  if (table.rows.empty() || (table.title.empty() && table.place != Table::Place::page)) return "";
-  std::vector<std::pair<std::size_t, const char*>> columns;  // place and attributes
+bool is_shown(const Table& table) {
+  return !table.rows.empty() && (!table.title.empty() || table.place == Table::Place::page);
+}
+
+std::string title_of(const Table& table) { return table.title.empty() ? table.name : table.title; }
+
+std::vector<ShownColumn> shown_columns(const Table& table) {
+  std::vector<ShownColumn> columns;
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
     const auto any = [&](auto test) {
       return std::ranges::any_of(table.rows,
                                  [&](const auto& row) { return c < row.size() && test(row[c]); });
     };
-    if (any([](const Cell& cell) { return !blank(cell); })) {
-      columns.emplace_back(c, any(numeric) ? " class=n" : "");
-    }
+    if (!any([](const Cell& cell) { return !blank(cell); })) continue;
+    columns.push_back({c, table.columns[c], any(numeric)});
+    std::ranges::replace(columns.back().heading, '_', ' ');  // so that it can wrap
   }
+  return columns;
+}
+
+std::string cell_text(const Table& table, const std::vector<Cell>& row, std::size_t column) {
+  const auto number = [&](std::size_t at) {
+    const auto* value = at < row.size() ? std::get_if<double>(&row[at]) : nullptr;
+    return value == nullptr ? std::numeric_limits<double>::quiet_NaN() : *value;
+  };
+  if (column >= row.size()) return "";
+  if (const auto* text = std::get_if<std::string>(&row[column])) return *text;
+  if (is_standard_error(table, column)) return to_its_error(0, number(column)).second;
+  return is_standard_error(table, column + 1)
+             ? to_its_error(number(column), number(column + 1)).first
+             : readable(number(column));
+}
+
+std::string table_html(const Table& table, const std::string& file) {
+  constexpr std::size_t most_rows = 200;
+  if (!is_shown(table)) return "";
+  const std::vector<ShownColumn> columns = shown_columns(table);
+  const auto attributes = [](const ShownColumn& column) {
+    return column.numeric ? " class=n" : "";
+  };
   std::string html =
       fmt::format("<div class=\"table{}\"><h4>{}</h4><div class=scroll><table><thead><tr>",
-                  columns.size() <= 4 ? " narrow" : "",
-                  escaped(table.title.empty() ? table.name : table.title));
-  for (const auto& [c, attributes] : columns) {
-    std::string heading = table.columns[c];
-    std::ranges::replace(heading, '_', ' ');  // so that it can wrap
-    html += fmt::format("<th{}>{}</th>", attributes, escaped(heading));
+                  columns.size() <= 4 ? " narrow" : "", escaped(title_of(table)));
+  for (const ShownColumn& column : columns) {
+    html += fmt::format("<th{}>{}</th>", attributes(column), escaped(column.heading));
   }
   html += "</tr></thead><tbody>\n";
   for (std::size_t r = 0; r < std::min(table.rows.size(), most_rows); ++r) {
     const std::vector<Cell>& row = table.rows[r];
     html += text_in(table, row, "selected") == "true" ? "<tr class=chosen>" : "<tr>";
-    for (const auto& [c, attributes] : columns) {
-      html += fmt::format("<td{}>{}</td>", attributes, c < row.size() ? cell_html(row[c]) : "");
+    for (const ShownColumn& column : columns) {
+      html += fmt::format("<td{}>{}</td>", attributes(column),
+                          cell_html(cell_text(table, row, column.place)));
     }
     html += "</tr>\n";
   }

@@ -6,16 +6,17 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <fstream>
 #include <map>
-#include <set>
 
 #include "bann/error.hpp"
 #include "bann/support/comparison.hpp"
+#include "bann/support/factors.hpp"
 #include "bann/support/mixing.hpp"
 #include "bann/text.hpp"
 #include "comparison.hpp"
 #include "markup.hpp"
+#include "own_files.hpp"
+#include "print.hpp"
 #include "svg.hpp"
 
 namespace bann {
@@ -42,16 +43,6 @@ std::string folded_text(const std::string& title, const Value& table) {
                      escaped(table.document()));
 }
 
-std::string tables_html(const std::vector<Table>& tables, const std::string& run) {
-  std::string html;
-  for (const Table& table : tables) {
-    const std::string folder = table.place == Table::Place::run_file ? "runs/" + run + "/" : "";
-    html +=
-        table_html(table, table.place == Table::Place::page ? "" : folder + table.name + ".csv");
-  }
-  return html;
-}
-
 std::string tiles_html(const std::vector<Score>& scores) {
   std::string html;
   for (const auto& [name, value] : scores) {
@@ -68,8 +59,9 @@ std::vector<Score> sampling_scores(const StoredRun& run) {
           {"CPU seconds", run.number("cpu_seconds")}};
 }
 
-std::string title_of(const StoredRun& run, bool replicated) {
-  const std::string setting = setting_of(run);
+std::string heading_of(const StoredRun& run, const std::vector<support::Factor>& factors,
+                       bool replicated) {
+  const std::string setting = factors.empty() ? setting_of(run) : support::label_of(run, factors);
   if (!replicated) return setting.empty() ? run.name : setting;
   return fmt::format("{}{}replicate {}", setting, setting.empty() ? "" : ", ", run.replicate);
 }
@@ -93,14 +85,15 @@ class Report {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{} · bann report</title><style>{}</style></head><body>
 {}<main>{}{}{}<section id="experiment"><h2>Experiment</h2>{}{}</section></main>
-<footer>Each figure is also a file in figures/. To rebuild this page: bann report DIR</footer>
+<footer>Each figure is also a file in figures/, and each table is in tables/ as LaTeX and Markdown.
+To rebuild this page: bann report DIR</footer>
 </body></html>
 )",
                            escaped(study_.name), style_sheet, header_html(!comparison.empty()),
                            answer_html(), comparison, runs,
                            folded_text("The experiment as run", study_.experiment),
                            folded_text("Provenance", study_.provenance)));
-    remove_stale_figures();
+    for (const OwnFiles* files : {&figures_, &latex_, &markdown_}) files->remove_stale();
   }
 
  private:
@@ -202,17 +195,31 @@ class Report {
     for (const Figure& figure : gathered(findings, &Findings::figures)) {
       if (figure.panels.empty()) continue;
       const Drawing drawing = draw(figure);
-      const std::string stem = folder + file_name(figure.name).substr(0, 200);
-      std::string path = stem + ".svg";
-      for (int n = 2; is_users(path) || !written_.insert(path).second; ++n) {
-        path = fmt::format("{}-{}.svg", stem, n);
-      }
-      write_file(study_.directory + "/figures/" + path, drawing.svg + '\n');
+      figures_.write(folder, figure.name, drawing.svg + '\n');
       html += fmt::format("<figure{}><figcaption><b>{}</b>{}</figcaption>{}</figure>\n",
                           drawing.wide ? " class=wide" : "", escaped(figure.title),
                           escaped(figure.caption), drawing.svg);
     }
     return html.empty() ? "" : "<div class=figures>" + html + "</div>\n";
+  }
+
+  /// `folder` is for its copies, and `file` has its numbers.
+  std::string printed(const Table& table, const std::string& folder, const std::string& file) {
+    if (!is_shown(table)) return "";
+    const std::string name = table.name.empty() ? table.title : table.name;
+    latex_.write(folder, name, table_latex(table));
+    markdown_.write(folder, name, table_markdown(table));
+    return table_html(table, file);
+  }
+
+  std::string tables_html(const std::vector<Table>& tables, const std::string& run) {
+    std::string html;
+    for (const Table& table : tables) {
+      const std::string folder = table.place == Table::Place::run_file ? "runs/" + run + "/" : "";
+      html += printed(table, run.empty() ? "" : file_name(run) + "/",
+                      table.place == Table::Place::page ? "" : folder + table.name + ".csv");
+    }
+    return html;
   }
 
   std::string comparison_html() {
@@ -223,13 +230,17 @@ class Report {
     }
 
     write_file(file, csv_text(settings_.file));
+    if (factors_.size() > 1) {
+      write_file(study_.directory + "/effects.csv", csv_text(settings_.effects_file));
+    }
     std::string html = figures_html(study_.comparison, "");
     for (const Findings& findings : study_.comparison) {
       html += flow(tables_html(findings.tables, "")) + list_html(findings.notes, "notes");
     }
-    html += figures_html({settings_.findings}, "");
-    for (const Table& table : settings_.findings.tables) {
-      html += flow(table_html(table, "comparison.csv"));
+    for (const auto& [findings, source] :
+         {std::pair(&settings_.findings, "comparison.csv"), {&settings_.effects, "effects.csv"}}) {
+      html += figures_html({*findings}, "");
+      for (const Table& table : findings->tables) html += flow(printed(table, "", source));
     }
     return "<section id=\"comparison\"><h2>Comparison</h2><div class=card>" + html +
            list_html(settings_.findings.notes, "notes") + "</div></section>\n";
@@ -260,14 +271,15 @@ class Report {
 
     const char* scale =
         support::knows_own_units(run) ? "in the target's own units" : "on the model's scale";
-    Table evidence{.title = fmt::format("Evidence, {}", scale),
+    Table evidence{.name = "evidence",
+                   .title = fmt::format("Evidence, {}", scale),
                    .columns = {"method", "log evidence", "standard error", "reliable", "note"}};
     for (const StoredEvidence& e : run.evidence) {
       evidence.rows.push_back({e.label, e.log_evidence + support::to_own_units(run), e.std_error,
                                e.reliable ? "true" : "false", e.note});
     }
-    const std::string tables = table_html(evidence, "evidence.csv") +
-                               tables_html(gathered(run.findings, &Findings::tables), run.name);
+    std::string tables = printed(evidence, file_name(run.name) + "/", "evidence.csv");
+    tables += tables_html(gathered(run.findings, &Findings::tables), run.name);
     // A lone run's answer is the study's, and stands above.
     const std::string answer = study_.runs.size() == 1 ? ""
                                                        : list_html(headlines_of(run), "answers") +
@@ -275,9 +287,9 @@ class Report {
     return fmt::format(
         "<details id=\"run-{}\"{}><summary><b>{}</b>{}<span class=brief>{}</span></summary><div>"
         "{}{}{}{}{}{}</div></details>\n",
-        &run - study_.runs.data(), open ? " open" : "", escaped(title_of(run, replicated_)), badges,
-        escaped(brief), answer, tiles_html(scores),
-        figures_html(run.findings, file_name(run.name) + "/"), flow(tables),
+        &run - study_.runs.data(), open ? " open" : "",
+        escaped(heading_of(run, factors_, replicated_)), badges, escaped(brief), answer,
+        tiles_html(scores), figures_html(run.findings, file_name(run.name) + "/"), flow(tables),
         list_html(gathered(run.findings, &Findings::notes), "notes"),
         folded_text("Settings of " + escaped(run.name), run.settings));
   }
@@ -306,38 +318,16 @@ class Report {
     return html + "</section>\n";
   }
 
-  /// Whether figures/ has a file of this name that no report drew.
-  bool is_users(const std::string& name) const {
-    const fs::path path = fs::path(study_.directory) / "figures" / name;
-    std::string start(svg_opening.size(), ' ');
-    std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
-    return start != svg_opening && fs::exists(fs::symlink_status(path));
-  }
-
-  /// An earlier report's figure would pass for a current one. Other files are the user's.
-  void remove_stale_figures() const {
-    const fs::path folder = fs::path(study_.directory) / "figures";
-    std::vector<fs::path> stale;
-    std::error_code error;
-    for (fs::recursive_directory_iterator at(folder, error), end; at != end; at.increment(error)) {
-      const std::string name = at->path().lexically_relative(folder).generic_string();
-      if (name.ends_with(".svg") && !written_.contains(name) && !is_users(name)) {
-        stale.push_back(at->path());
-      }
-    }
-    for (const fs::path& path : stale) {
-      fs::remove(path, error);
-      fs::remove(path.parent_path(), error);  // only if it is now empty
-    }
-  }
-
   const Study& study_;
   Comparison settings_;
   Runs selected_;
   std::map<std::string, const StoredRun*> by_name_;
   bool replicated_ = false;
   std::map<const StoredRun*, std::string> drawn_;  ///< in the study's order
-  std::set<std::string> written_;                  ///< within figures/
+  std::vector<support::Factor> factors_ = support::factors_of(study_);
+  OwnFiles figures_{study_.directory + "/figures", ".svg", svg_opening};
+  OwnFiles latex_{study_.directory + "/tables", ".tex", latex_opening};
+  OwnFiles markdown_{study_.directory + "/tables", ".md", markdown_opening};
 };
 
 }  // namespace

@@ -114,7 +114,19 @@ Variant make_variant(const Value& base, const Value& changes, const std::vector<
   return variant;
 }
 
+/// A swept table with a `name` and no `method` is a case: it sets its own keys, as a variant does,
+/// and the key that it is swept under only names the factor.
+bool is_case(const Value& value) { return value.has("name") && !value.has("method"); }
+
+void assign_swept(Value& settings, const std::string& key, const Value& value) {
+  if (!is_case(value)) return assign(settings, split_key(key), value);
+  for (const auto& own : value.keys()) {
+    if (own != "name") assign(settings, split_key(own), value[own]);
+  }
+}
+
 std::string label_of(const Value& value) {
+  if (is_case(value)) return value["name"].text();
   return value.is(Type::text) ? value.text() : value.toml();
 }
 
@@ -123,7 +135,7 @@ std::string name_part(const std::string& key, const Value& value) {
   const bool method = path.back() == "method" && path.size() > 1;
   std::string label = label_of(value);
   if (value.is(Type::text)) label = std::filesystem::path(label).filename();
-  if (value.is(Type::table)) {
+  if (value.is(Type::table) && !is_case(value)) {
     label.clear();
     for (const Value& item : value.items()) label += label_of(item) + " ";
   }
@@ -145,11 +157,12 @@ void add_runs(const Variant& variant, const std::vector<Override>& sets, std::si
     const std::string& key = variant.sweep.keys()[depth];
     std::set<std::string> seen;
     for (const Value& value : variant.sweep[key].items()) {
-      if (!seen.insert(value.toml()).second) {
-        value.fail(fmt::format("the sweep over '{}' has {} twice; remove one", key, value.toml()));
+      const std::string text = (is_case(value) ? value["name"] : value).toml();
+      if (!seen.insert(text).second) {
+        value.fail(fmt::format("the sweep over '{}' has {} twice; remove one", key, text));
       }
       PlannedRun next = run;
-      assign(next.settings, split_key(key), value);
+      assign_swept(next.settings, key, value);
       next.swept.emplace_back(key, label_of(value));
       next.name += (next.name.empty() ? "" : "_") + name_part(key, value);
       add_runs(variant, sets, depth + 1, std::move(next), runs);
@@ -239,7 +252,7 @@ void fill_shared(Value& shared, const std::vector<const Value*>& values) {
     shared = first;
     return;
   }
-  if (!first.is(Type::table)) return;
+  if (!first.is(Type::table) || std::ranges::any_of(values, &Value::empty)) return;
   shared = shared.is(Type::boolean) ? Value() : as_method_table(shared);
   for (const auto& key : first.keys()) {
     std::vector<const Value*> entries;
@@ -263,18 +276,25 @@ std::set<std::string> keys_chosen_apart(const std::vector<PlannedRun>& runs) {
 }
 
 /// A swept path is written as it was resolved, since the document will be in another folder.
+void take_paths(Value& value, const std::string& key, const Value& resolved) {
+  if (is_case(value)) {
+    for (const auto& own : Path(value.keys())) take_paths(value.entry(own), own, resolved);
+    return;
+  }
+  const Value* at = &resolved;
+  for (const auto& part : split_key(key)) at = &(*at)[part];
+  if (value.is(Type::text) && at->is(Type::text) && at->text().starts_with('/')) value = *at;
+  if (value.has("file") && at->has("file")) value = *at;
+}
+
 Value resolved_sweep(const Variant& variant, const std::vector<const PlannedRun*>& runs) {
   Value sweep = variant.sweep;
   for (std::size_t k = 0; k < sweep.keys().size(); ++k) {
-    const Path path = split_key(sweep.keys()[k]);
     for (Value& value : sweep.items()[k].items()) {
       const std::string label = label_of(value);
       const auto user = std::ranges::find_if(
           runs, [&](const PlannedRun* run) { return run->swept[k].second == label; });
-      const Value* at = &(*user)->settings;
-      for (const auto& key : path) at = &(*at)[key];
-      if (value.is(Type::text) && at->is(Type::text) && at->text().starts_with('/')) value = *at;
-      if (value.has("file") && at->has("file")) value = *at;
+      take_paths(value, sweep.keys()[k], (*user)->settings);
     }
   }
   return sweep;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "bann/error.hpp"
+#include "bann/support/factors.hpp"
 #include "bann/text.hpp"
 #include "bann/version.hpp"
 #include "runner/execute.hpp"
@@ -138,6 +139,8 @@ std::vector<std::string> replace_tables(const Study& study, const std::vector<Ta
   Ledger ledger = ledger_of(study.directory);
   std::vector<Ledger::File> files;
   std::vector<std::string> names{"report.html", "comparison.csv"};  // which the report writes
+  const bool has_effects = support::factors_of(study).size() > 1;
+  if (has_effects) names.emplace_back("effects.csv");
   for (const Table& table : tables) {
     names.push_back(file_name(table.name) + ".csv");
     files.push_back({names.back(), csv_text(table)});
@@ -151,6 +154,7 @@ std::vector<std::string> replace_tables(const Study& study, const std::vector<Ta
   }
   ledger.add_unchecked("report.html");
   ledger.add_unchecked("comparison.csv");
+  if (has_effects) ledger.add_unchecked("effects.csv");
   if (study.runs.size() < 2) std::erase(names, "comparison.csv");
   ledger.remove_tables_but(names);
   return ledger.write(files);

@@ -11,6 +11,8 @@
 #include <optional>
 #include <set>
 
+#include "bann/support/factors.hpp"
+
 namespace bann::support {
 namespace {
 
@@ -26,6 +28,7 @@ bool defines_model(std::string_view key) {
 
 std::vector<Setting> settings_of(const StoredRun& run) {
   std::vector<Setting> settings = run.swept;
+  for (auto& [key, value] : settings) value = without_braces(value);
   if (!run.variant.empty()) settings.insert(settings.begin(), {"variant", run.variant});
   return settings;
 }

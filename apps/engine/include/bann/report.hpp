@@ -8,8 +8,8 @@
 
 namespace bann {
 
-/// Writes report.html, figures/ and comparison.csv in the study's folder. A large study has room
-/// for only some of its runs' figures: those named in `wanted` come first.
+/// Writes report.html, figures/, tables/, comparison.csv and effects.csv in the study's folder. A
+/// large study has room for only some of its runs' figures: those named in `wanted` come first.
 void write_report(const Study& study, const std::vector<std::string>& wanted = {});
 
 /// The answers, a sentence or two each. A loss to a baseline comes before all else about that run.
