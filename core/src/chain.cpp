@@ -13,6 +13,18 @@ void append(std::vector<double>& to, std::span<const double> values) {
   to.insert(to.end(), values.begin(), values.end());
 }
 
+/// The thinning at which a chain that has just warmed up spends `share` evaluations in all. Keeping
+/// draws by their cost instead would favour the places where steps cost most.
+std::size_t thin_to_spend(double share, std::size_t draws, const Draws& trace) {
+  constexpr double margin = 1.1;  // since steps may cost less than late in warm-up
+  const auto earlier = trace[(trace.count - 1) * 3 / 4];
+  const auto last = trace[trace.count - 1];
+  const double cost = (last.back() - earlier.back()) / (last.front() - earlier.front());
+  if (!(cost > 0)) return 1;
+  const double iterations = ((margin * share) - last.back()) / cost;
+  return static_cast<std::size_t>(std::max(1.0, std::ceil(iterations / draws)));
+}
+
 /// `start` is in the model's own parameters, as initialisers give it.
 Point first_point(Target& sampled, std::vector<double> start) {
   if (start.size() == sampled.dimension()) sampled.rescale(start, -1);
@@ -95,6 +107,10 @@ Chain::Chain(RunSettings run, const Target& target, std::size_t index,
       trace_rng_(stream_of(run, index, "trace")),
       trace_{{"iteration", "temperature", "log_likelihood", "log_prior"}, 1},
       row_(columns().size()) {
+  // A chain's own budget is its share of `evaluations`.
+  const Value& to_spend = run.settings["chains"]["evaluations"];
+  const bool spends = !to_spend.empty() && sampler().markov_chain() && sampler().extensible();
+  plan_.budget = spends ? static_cast<std::size_t>(to_spend.integer()) / plan_.count : 0;
   given_.set_integrated(false);
   given_.set_beta(1);
   if (!std::isfinite(point_.log_density)) {
@@ -135,6 +151,9 @@ bool Chain::iterate() {
   const Transition transition = driver_.iterate(point_, rng_);
   if (iteration_ % trace_stride_ == 0) trace();
   ++iteration_;
+  if (warming && driver_.warm() && plan_.budget > 0) {
+    plan_.thin = thin_to_spend(static_cast<double>(plan_.budget), plan_.draws, trace_);
+  }
   if (warming) return false;
   acceptance_ += transition.acceptance;
   diverged_ = diverged_ || transition.divergent;
@@ -228,7 +247,7 @@ ChainRecord Chain::record() const { return {trace_, driver_.adapted(), sampler()
 
 void Chain::state(Archive& archive) {
   archive(driver_, point_, rng_, draw_rng_, trace_rng_, iteration_, draws_, acceptance_, diverged_,
-          trace_stride_, trace_.count, trace_.values, target_.counts());
+          trace_stride_, trace_.count, trace_.values, target_.counts(), plan_.thin);
 }
 
 }  // namespace bann

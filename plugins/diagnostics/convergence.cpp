@@ -166,6 +166,7 @@ class ConvergenceCheck final : public Diagnostic {
         largest_error_(options.real("max_error")) {}
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
+    if (!run.markov_chain) return {};
     const support::Matrix draws = watched_draws(run, rows_);
     const support::Matrix noise = noise_draws(run);
     Agreement outputs;

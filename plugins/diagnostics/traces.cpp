@@ -66,7 +66,7 @@ Panel after(Panel panel, double iteration) {
 class Traces final : public Diagnostic {
  public:
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
-    if (run.chains.empty() || run.chains.front().trace.count < 2) return {};
+    if (!run.markov_chain || run.chains.empty() || run.chains.front().trace.count < 2) return {};
     double warmup = 0;
     for (const ChainRecord& chain : run.chains) warmup = std::max<double>(warmup, chain.warmup);
 

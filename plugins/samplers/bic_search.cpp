@@ -84,7 +84,9 @@ class BicSearch : public Sampler {
         most_fits_(options.count("fits")),
         sampler_settings_(options.value("sampler")) {
     support::require_one_hidden_layer(target, "bic-search");
-    if (target.weight() != 1) throw Refusal("bic-search needs likelihood.weight = 1");
+    if (target.weight() != 1 || !target.meets(Need::untempered)) {
+      throw Refusal("bic-search needs likelihood.weight = 1 and chains.temperature = 1");
+    }
     if (!target.noise()) {
       throw Refusal("bic-search fits by least squares, which needs the gaussian likelihood");
     }

@@ -185,6 +185,7 @@ BANN_PLUGIN(registry) {
                       .at_most(1)},
       .defaults = "chains = { warmup = 1000, draws = 100, thin = 1 }",
       .approximate = bann::approximation,
-      .needs = {bann::Need::curvature, bann::Need::independent_rows, bann::Need::normal_noise},
+      .needs = {bann::Need::curvature, bann::Need::independent_rows, bann::Need::normal_noise,
+                bann::Need::untempered},
   });
 }

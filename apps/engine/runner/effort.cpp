@@ -53,7 +53,7 @@ bool add_chains(const ChainPlan& plan, const StoredRun& found, double room, Find
 
 bool raise_effort(const Job& job, const Run& run, Findings& own, Effort& effort) {
   const ChainPlan plan = ChainPlan::of(run.settings);
-  if (plan.target_ess == 0 && plan.target_error == 0) return false;
+  if ((plan.target_ess == 0 && plan.target_error == 0) || !run.markov_chain) return false;
   const Value& method = job.experiment.registry().defaults()["stopping"]["diagnostic"];
   const StoredRun found{.summary =
                             diagnose(job, run, Value::table().set("method", method)).summary};

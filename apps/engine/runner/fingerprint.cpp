@@ -138,7 +138,10 @@ void fingerprint(const Target& target, const std::string& training_hash, Planned
   const Registry& registry = target.registry();
   Value sampling = run.settings;
   for (const char* key : {"replicates", "data", "evidence", "diagnostics"}) sampling.erase(key);
-  if (!sampling["chains"].has("target_ess")) sampling.entry("chains").erase("draws");
+  // With either of these, the number of draws changes how they are made.
+  if (!sampling["chains"].has("target_ess") && !sampling["chains"].has("evaluations")) {
+    sampling.entry("chains").erase("draws");
+  }
   sampling.set("data", training_hash).set("replicate", run.replicate);
   if (target.layout().sequential) sampling.set("between", hash_between(target.data().train));
   if (!run.source_hash.empty()) sampling.set("source", run.source_hash);

@@ -46,6 +46,7 @@ std::vector<Option> chain_keys() {
           Option::real("target_error", {}, "").above(0).below(1),
           Option::integer("max_count", {}, "").at_least(1).at_most(most_chains),
           Option::integer("budget", {}, "").at_least(1),
+          Option::integer("evaluations", {}, "").at_least(1),
           Option::any("temperature", {}, "")};  // which the target checks
 }
 
@@ -114,8 +115,34 @@ void resolve_growth(Value& chains, const Sampler& sampler) {
   }
 }
 
+/// Warm-up shows what an iteration costs, and the chains then choose their own thinning.
+void check_evaluations(const Value& chains, const Sampler& sampler) {
+  if (!chains.has("evaluations")) return;
+  for (const char* key : {"budget", "target_ess", "target_error"}) {
+    if (!chains.has(key)) continue;
+    chains[key].fail(fmt::format("'evaluations' fixes a run's length, so remove '{}'", key));
+  }
+  constexpr std::int64_t least_warmup = 10;
+  if (sampler.markov_chain() && sampler.extensible() && chains["warmup"].integer() < least_warmup) {
+    chains["evaluations"].fail(fmt::format(
+        "'evaluations' takes the cost of an iteration from warm-up; raise 'warmup' to at least {}",
+        least_warmup));
+  }
+}
+
+/// The prior is drawn from directly, whatever was chosen for the posterior.
+void choose_prior_draws(const Value& choice, Value& settings) {
+  const Value given = Options(settings["chains"], chain_keys(), "[chains]").table();
+  for (const char* key : {"sampler", "init", "annealing", "chains"}) settings.set(key, choice[key]);
+  for (const char* key : {"count", "draws", "temperature"}) {
+    if (given.has(key)) settings.entry("chains").set(key, given[key]);
+  }
+  settings.entry("sampler").place = given["temperature"].place;
+}
+
 void resolve_chains(Value& settings, const Sampler& sampler) {
   Value chains = Options(settings["chains"], chain_keys(), "[chains]").table();
+  check_evaluations(chains, sampler);
   resolve_growth(chains, sampler);
   constexpr std::int64_t usual_extension = 32;
   // Decades at a microsecond each, and far below where a count of them would overflow.
@@ -181,6 +208,16 @@ void resolve_evidence(Value& settings, Target& target, const Sampler& sampler) {
     if (target.temperature() != 1) {
       entry.fail("evidence needs chains.temperature = 1; remove that key, or set evidence = []");
     }
+    if (!sampler.markov_chain()) {
+      entry.fail(settings["sampler"]["method"].text() +
+                 " does not draw from the posterior, which evidence needs; set evidence = []");
+    }
+    // Estimators relabel a network's nodes, and would leave such a prior's own parameters behind.
+    if (target.prior().reparameterises() && !target.layout().nodes.empty()) {
+      entry.fail(
+          "a network has no evidence under a prior that reparameterises it; choose another, or "
+          "set evidence = []");
+    }
     if (sampler.changes_model()) {
       entry.fail(
           settings["sampler"]["method"].text() +
@@ -199,8 +236,8 @@ void resolve_evidence(Value& settings, Target& target, const Sampler& sampler) {
   settings.set("evidence", resolved);
 }
 
-void resolve_diagnostics(const Registry& registry, Value& settings) {
-  std::vector<Value> entries = entries_of(registry.defaults()["experiment"]["diagnostics"]);
+void resolve_diagnostics(const Registry& registry, Value& settings, const Value& usual) {
+  std::vector<Value> entries = entries_of(usual["diagnostics"]);
   for (const Value& entry : entries_of(settings["diagnostics"])) {
     const auto same = std::ranges::find(entries, entry["method"].toml(),
                                         [](const Value& other) { return other["method"].toml(); });
@@ -290,6 +327,9 @@ void resolve_methods(PlannedRun& run, Target& target) {
   for (const char* key : {"model", "likelihood", "prior"})
     settings.set(key, target.settings()[key]);
 
+  const Value& usual =
+      registry.defaults()[target.meets(Need::fitted) ? "experiment" : "prior_draws"];
+  if (!target.meets(Need::fitted)) choose_prior_draws(usual, settings);
   Target sampled = target.reparameterised();
   const auto sampler = registry.resolve<Sampler>(settings["sampler"], sampled);
   settings.set("sampler", sampler.settings);
@@ -310,7 +350,7 @@ void resolve_methods(PlannedRun& run, Target& target) {
   resolve_chains(settings, *sampler.instance);
   resolve_annealing(registry, settings, *sampler.instance);
   resolve_evidence(settings, target, *sampler.instance);
-  resolve_diagnostics(registry, settings);
+  resolve_diagnostics(registry, settings, usual);
   settings = Options(settings, experiment_keys(), "an experiment").table();  // for the order
 
   run.parameters = target.layout().size();

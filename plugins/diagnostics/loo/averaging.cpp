@@ -297,7 +297,7 @@ void declare_averaging(Registry& registry) {
                Option::text("evidence", {}, "the label of the estimator to use; absent, the first"),
                support::within_option(),
            },
-       .needs = {bann::Need::outputs}});
+       .needs = {bann::Need::outputs, bann::Need::fitted}});
 }
 
 }  // namespace bann

@@ -165,6 +165,9 @@ class LeaveOneOut final : public Diagnostic {
       : store_(options.flag("store")), within_(support::within_of(options)) {}
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
+    if (!run.markov_chain) {
+      return {.warnings = {"There is no leave-one-out, which needs draws from the posterior."}};
+    }
     StoredArray array{
         .group = "log_likelihood",
         .name = "y",
@@ -264,6 +267,6 @@ BANN_PLUGIN(registry) {
                bann::Option::flag("store", false, "put each row's log likelihood in draws.zarr"),
                bann::support::within_option(),
            },
-       .needs = {bann::Need::outputs}});
+       .needs = {bann::Need::outputs, bann::Need::fitted}});
   bann::declare_averaging(registry);
 }

@@ -69,10 +69,12 @@ std::string need_for_small_network(const Value& rivals) {
       return !has_only(entry, options);
     });
   };
-  if (other_than("sampler", {"mclmc", "mams"}, {"energy_variance", "steps", "keep_tuning"}))
+  if (other_than("sampler",
+                 {"mclmc", "mams", "sgld", "sghmc", "chees", "deep-ensemble", "variational"},
+                 {"energy_variance", "steps", "keep_tuning"}))
     return "its sampler";
   if (other_than("init", {"adam"}, {"steps", "batch", "rate"})) return "its initialiser";
-  const bool prior = other_than("prior", {"fan-in", "gaussian", "hierarchical", "ard"},
+  const bool prior = other_than("prior", {"fan-in", "gaussian", "hierarchical", "ard", "horseshoe"},
                                 {"gain", "bias", "infer", "ard"});
   return prior ? "its prior" : "";
 }
@@ -175,7 +177,7 @@ Value chosen_chains(const Value& given, const Effort& effort) {
   constexpr std::size_t most_chains = 256;  // whose draws still fit in memory
   Value choice =
       Value::table().set("count", first_chains).set("warmup", warmup).set("draws", draws);
-  if (given.has("target_ess")) return merged(given, choice);
+  if (given.has("target_ess") || given.has("evaluations")) return merged(given, choice);
   if (!given.has("count")) {
     choice.set("max_count", std::clamp(effort.budget / effort.chain, first_chains, most_chains));
   } else if (!given.has("target_error")) {

@@ -92,6 +92,10 @@ class CurvatureHmc : public Sampler {
         mixture_(target, regime_.sharpness),
         regions_(target),
         tuning_{.step = {first_step_size, options.real("acceptance")}} {
+    if (target.prior().reparameterises()) {
+      throw Refusal(
+          "curvature-hmc works on the weights, which this prior reparameterises; use nuts");
+    }
     const std::string lack = target.lacks(std::array{Need::one_output, Need::curvature});
     if (!from_gradients_ && !lack.empty()) {
       throw Refusal("curvature-hmc needs " + lack +
