@@ -30,6 +30,28 @@ void add_noisy_target(DataTable& table, double noise, Rng& rng) {
   table.columns.push_back(std::move(column));
 }
 
+/// Turns the target's normal noise into Student's t.
+void widen_tails(DataTable& table, double freedom, Rng& rng) {
+  std::vector<double>& y = table.columns.back().values;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    const double precision = rng.gamma(freedom / 2) / (freedom / 2);
+    y[i] = table.truth[i] + ((y[i] - table.truth[i]) / std::sqrt(precision));
+  }
+}
+
+/// Of equal size, and numbered from 0.
+void cut_into_classes(DataTable& table, std::size_t count) {
+  std::vector<double>& y = table.columns.back().values;
+  std::vector<double> sorted = y;
+  std::ranges::sort(sorted);
+  for (double& value : y) {
+    const std::size_t below = std::ranges::lower_bound(sorted, value) - sorted.begin();
+    const std::size_t place = below * count / y.size();
+    value = static_cast<double>(place);
+  }
+  table.truth.clear();
+}
+
 template <bool nonlinear>
 class Autoregression : public DataSource {
  public:
@@ -96,6 +118,8 @@ class Teacher : public DataSource {
       : rows_(options.count("rows")),
         dimensions_(options.count("dimensions")),
         hidden_(options.count("hidden")),
+        classes_(options.has("classes") ? options.count("classes") : 0),
+        freedom_(options.has("freedom") ? options.real("freedom") : 0),
         noise_(options.real("noise")) {}
 
   DataTable read(Rng& rng) override {
@@ -112,6 +136,8 @@ class Teacher : public DataSource {
       }
     }
     add_noisy_target(table, noise_, rng);
+    if (freedom_ > 0) widen_tails(table, freedom_, rng);
+    if (classes_ > 0) cut_into_classes(table, classes_);
     return table;
   }
 
@@ -163,6 +189,8 @@ class Teacher : public DataSource {
   std::size_t rows_;
   std::size_t dimensions_;
   std::size_t hidden_;
+  std::size_t classes_;
+  double freedom_;
   double noise_;
 };
 
@@ -212,7 +240,13 @@ BANN_PLUGIN(registry) {
           "bias lies within 1.5 of zero and its output weight is 2 to 3 in size. Each node "
           "is the one of 50 candidates least parallel to the others, so that all are needed.",
       .options = with_size(
-          1000, {Option::integer("hidden", 3, "hidden nodes").at_least(1).at_most(1000),
-                 Option::integer("dimensions", 4, "number of inputs").at_least(1).at_most(1000)}),
+          1000,
+          {Option::integer("hidden", 3, "hidden nodes").at_least(1).at_most(1000),
+           Option::integer("dimensions", 4, "number of inputs").at_least(1).at_most(1000),
+           Option::real("freedom", {}, "makes the noise Student's t, with these degrees of freedom")
+               .at_least(1),
+           Option::integer("classes", {}, "cuts the target into this many classes of equal size")
+               .at_least(2)
+               .at_most(100)}),
   });
 }
