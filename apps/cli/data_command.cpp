@@ -9,7 +9,9 @@
 #include "bann/error.hpp"
 #include "bann/experiment.hpp"
 #include "bann/frame.hpp"
+#include "bann/labels.hpp"
 #include "bann/proposal.hpp"
+#include "bann/targets.hpp"
 #include "bann/text.hpp"
 #include "command.hpp"
 #include "terminal.hpp"
@@ -17,7 +19,7 @@
 namespace bann::app {
 namespace {
 
-/// The inputs and then the target, as the source gave them: undoing the scaling would not return
+/// The inputs, as the source gave them: undoing the scaling would not return
 /// every digit.
 std::vector<std::vector<double>> unscaled_columns(const Frame& frame, const Dataset& data) {
   const Recipe recipe = Recipe::from(data.recipe);
@@ -30,7 +32,6 @@ std::vector<std::vector<double>> unscaled_columns(const Frame& frame, const Data
       if (numbers[row] == data.row_numbers[column.size()]) column.push_back(values[row]);
     }
   }
-  columns.push_back(data.observed);
   return columns;
 }
 
@@ -43,14 +44,26 @@ Frame frame_of(const Experiment& experiment, const PlannedRun& run) {
   return frame;
 }
 
-void print_csv(const Frame& frame, const Dataset& data) {
+/// As the source wrote it: a class by its label, and a censored value with its sign.
+std::string target_text(const Dataset& data, std::size_t k, std::size_t row) {
+  const double value = (k == 0 ? data.observed : data.other_targets[k - 1].observed)[row];
+  if (!data.classes.empty()) return csv_field(data.classes[static_cast<std::size_t>(value)]);
+  const double side = data.all.censored() ? data.all.censoring(k)[row] : 0;
+  return std::isnan(value) ? "" : (side < 0 ? "<" : (side > 0 ? ">" : "")) + number_text(value);
+}
+
+void print_csv(Frame frame, const Dataset& data) {
+  match_labels(data, frame);
   const std::vector<std::vector<double>> columns = unscaled_columns(frame, data);
   if (!data.times.empty()) fmt::print("date,");
   for (const std::string& name : data.input_names) fmt::print("{},", csv_field(name));
-  fmt::print("{}\n", csv_field(data.target_name));
+  fmt::print("{}", csv_field(data.target_name));
+  for (const OtherTarget& other : data.other_targets) fmt::print(",{}", csv_field(other.name));
+  fmt::print("\n");
   for (std::size_t i = 0; i < data.all.size(); ++i) {
     std::string line = data.times.empty() ? "" : data.date(i) + ',';
     for (const std::vector<double>& column : columns) line += number_text(column[i]) + ',';
+    for (std::size_t k = 0; k < data.all.targets(); ++k) line += target_text(data, k, i) + ',';
     line.back() = '\n';
     fmt::print("{}", line);
   }
@@ -66,24 +79,32 @@ void print_summary(const Dataset& data) {
   for (const std::string& note : data.notes) fmt::print("{}\n", note);
   std::size_t width = data.target_name.size();
   for (const std::string& name : data.input_names) width = std::max(width, name.size());
+  for (const OtherTarget& other : data.other_targets) width = std::max(width, other.name.size());
   fmt::print("\n{:{}} {:>12} {:>12} {:>12}  (training rows)\n", "", width + 8, "lowest", "mean",
              "highest");
   const Recipe recipe = Recipe::from(data.recipe);
-  const std::size_t inputs = data.train.inputs();
-  for (std::size_t k = 0; k <= inputs; ++k) {
-    const Scale& scale = k < inputs ? data.input_scales[k] : data.target_scale;
+  const auto print_line = [&](const char* role, const std::string& name, double lowest,
+                              const std::vector<double>& values, double highest,
+                              const Scale& scale) {
+    fmt::print("{:8}{:{}} {:12.6g} {:12.6g} {:12.6g}{}\n", role, name, width, lowest,
+               std::reduce(values.begin(), values.end()) / values.size(), highest,
+               transform_text(scale));
+  };
+  for (std::size_t k = 0; k < data.train.inputs(); ++k) {
+    const Scale& scale = data.input_scales[k];
     std::vector<double> values;
-    if (k < inputs) {
-      for (const double x : data.train.input(k)) values.push_back(scale.to_original(x));
-    } else {
-      for (const std::size_t i : data.indices(Split::train)) values.push_back(data.observed[i]);
-    }
-    fmt::print("{:8}{:{}} {:12.6g} {:12.6g} {:12.6g}{}\n", k < inputs ? "input" : "target",
-               k < inputs ? data.input_names[k] : data.target_name, width,
-               k < inputs ? recipe.lowest[k] : std::ranges::min(values),
-               std::reduce(values.begin(), values.end()) / values.size(),
-               k < inputs ? recipe.highest[k] : std::ranges::max(values), transform_text(scale));
+    for (const double x : data.train.input(k)) values.push_back(scale.to_original(x));
+    print_line("input", data.input_names[k], recipe.lowest[k], values, recipe.highest[k], scale);
   }
+  for (std::size_t k = 0; k < data.train.targets() && data.classes.empty(); ++k) {
+    const Dataset one = data_of_target(data, k);
+    std::vector<double> values;
+    for (const std::size_t i : one.indices(Split::train)) values.push_back(one.observed[i]);
+    print_line("target", one.target_name, std::ranges::min(values), values,
+               std::ranges::max(values), one.target_scale);
+  }
+  if (!data.classes.empty())
+    fmt::print("{:8}{:{}} {:>4} classes\n", "target", data.target_name, width, data.classes.size());
   if (recipe.lead > 0) fmt::print("\nThe target lies {} steps after t.\n", recipe.lead);
 }
 
@@ -114,10 +135,13 @@ int show_data(const Arguments& arguments) {
 }
 
 int init(const Arguments& arguments) {
+  std::vector<std::string> others = arguments.all("target");
+  const std::string first = others.empty() ? "" : others.front();
+  if (!others.empty()) others.erase(others.begin());
   const Proposal proposal = propose_experiment(
-      Registry::installed(), {arguments.positional, arguments.all("set")}, arguments.text("target"),
+      Registry::installed(), {arguments.positional, arguments.all("set")}, first,
       {arguments.has("simulate"), static_cast<std::int64_t>(arguments.count("lead", 0)),
-       arguments.all("exclude")});
+       arguments.all("exclude"), others});
   print_remarks(proposal.warnings, proposal.notes);
   fmt::print("{}", proposal.toml);
   return done;
@@ -129,7 +153,7 @@ Command init_command() {
   return {"init",
           "DATA...",
           "print a commented experiment file for this data",
-          {{"target", "COLUMN", "the column to predict"},
+          {{"target", "COLUMN", "the column to predict; may be repeated"},
            {"simulate", "", "use no past value of the target as an input"},
            {"lead", "N", "predict the target N steps after the inputs"},
            {"exclude", "COLUMN", "make no input of this column; may be repeated"},

@@ -64,14 +64,18 @@ int run_new(const Arguments& arguments) {
   const Kind kind = kind_named(arguments.positional[0]);
   const std::string& name = arguments.positional[1];
   require_free_name(kind, name);
+  const bool discrete = arguments.has("discrete");
+  if (discrete && kind != Kind::likelihood) throw InputError("--discrete is for a likelihood");
   const auto copy = [&](const std::string& from, const std::string& to) {
     std::string text = read_file(installation_prefix() + "/share/bann/templates/" + from);
     boost::replace_all(text, "my-method", name);
     boost::replace_all(text, "MyMethod", class_name(name, kind));
     write_file(name + "/" + to, text);
   };
-  copy(fmt::format("{}.cpp", name_of(kind)), name + ".cpp");
-  copy(fmt::format("{}.toml", name_of(kind)), name + ".toml");
+  const std::string stem = discrete ? "discrete-likelihood" : name_of(kind);
+  copy(stem + ".cpp", name + ".cpp");
+  copy(stem + ".toml", name + ".toml");
+  if (discrete) copy("counts.csv", "counts.csv");
   copy("CMakeLists.txt", "CMakeLists.txt");
   fmt::print(
       "Your {0} is {1}/{1}.cpp. It works as it is:\n\n"
@@ -144,6 +148,7 @@ Command plugin_new_command() {
   return {.name = "plugin new",
           .usage = "KIND NAME",
           .summary = "make a folder NAME with a method that works, and an experiment for it",
+          .flags = {{"discrete", "", "a likelihood for counts or classes"}},
           .run = run_new};
 }
 

@@ -23,7 +23,7 @@ double Scale::to_model(double original) const {
 
 double Scale::to_original(double scaled) const {
   const double x = (scaled * spread) + centre;
-  if (!transformed) return x;
+  if (!transformed) return non_negative && x < 0 ? 0 : x;
   // Beyond the transform's range, the nearest end of it.
   const double log = power == 0 ? x : std::log1p(std::max(power * x, -1.0)) / power;
   const double original = std::exp(log) - offset;

@@ -109,6 +109,10 @@ class ModeSearch : public Initialiser {
     }
   }
 
+  std::vector<double> start_of(size_t chain, Rng& rng) override {
+    return stand_in_ ? stand_in_->start_of(chain, rng) : std::vector<double>();
+  }
+
   Start initialise(size_t chains, Rng& rng) override {
     if (stand_in_) return stand_in_->initialise(chains, rng);
     // The deterministic fit, and the chains' starts if there is no search.

@@ -149,7 +149,8 @@ BOOST_FIXTURE_TEST_CASE(rows_and_columns_are_used_or_accounted_for, Files) {
   BOOST_TEST(first.at("humidity") + " " + first.at("irrigated") == "40 1");
   BOOST_TEST(!first.contains("c1"));
   BOOST_TEST(contains(output({"data", "e.toml"}), "'soil' holds text"));
-  BOOST_TEST(init("rows/mixed.csv", "y")["inputs"].toml() == R"(["humidity", "irrigated", "a"])");
+  BOOST_TEST(init("rows/mixed.csv", "y")["inputs"].toml() ==
+             R"(["humidity", "irrigated", "a", "soil"])");
 }
 
 BOOST_FIXTURE_TEST_CASE(init_proposes_no_giveaway_and_sees_no_test_row, Files) {

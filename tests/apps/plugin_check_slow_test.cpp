@@ -142,10 +142,15 @@ BOOST_AUTO_TEST_CASE(bad_input) {
 
 // The libraries are built from the templates with the tests; the install test builds one afresh.
 BOOST_AUTO_TEST_CASE(every_kind_of_new_plugin_passes_and_has_a_valid_experiment) {
+  std::map<std::string, std::vector<std::string>> commands{
+      {"discrete-likelihood", {"plugin", "new", "likelihood", "my-method", "--discrete"}}};
   for (int index = 0; index < kind_count; ++index) {
     const std::string kind = name_of(static_cast<Kind>(index));
+    commands[kind] = {"plugin", "new", kind, "my-method"};
+  }
+  for (const auto& [kind, command] : commands) {
     const Folder folder;
-    BOOST_REQUIRE(bann({"plugin", "new", kind, "my-method"}, folder.path()).status == 0);
+    BOOST_REQUIRE(bann(command, folder.path()).status == 0);
     std::filesystem::copy(build_path("tests/libraries/" + kind), folder / "my-method/build");
     const Outcome planned = bann({"run", "my-method/my-method.toml", "--dry-run"}, folder.path());
     BOOST_TEST(planned.status == 0, kind << ": " << planned.error);

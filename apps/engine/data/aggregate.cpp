@@ -163,7 +163,9 @@ void aggregate_rows(DataTable& table, const Aggregation& how) {
   }
   for (std::size_t c = 0; c < columns.size(); ++c) {
     table.columns[c].values = std::move(columns[c]);
+    table.columns[c].labels.clear();
     table.columns[c].label_numbers.clear();
+    table.columns[c].censoring.clear();
   }
   table.notes.push_back(fmt::format(
       "{}: rows every {} are aggregated to {} steps of {}{}", table.source, own.text(),

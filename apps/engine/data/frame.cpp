@@ -29,6 +29,7 @@ void each_series(Frame& frame, Action action) {
   for (DataColumn& column : frame.columns) {
     if (!column.values.empty()) action(column.values, missing);
     if (!column.label_numbers.empty()) action(column.label_numbers, std::uint8_t{0});
+    if (!column.censoring.empty()) action(column.censoring, std::int8_t{0});
   }
   if (!frame.truth.empty()) action(frame.truth, missing);
   if (!frame.times.empty()) action(frame.times, missing);

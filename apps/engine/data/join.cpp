@@ -14,8 +14,10 @@
 #include "bann/text.hpp"
 #include "data/aggregate.hpp"
 #include "data/calendar.hpp"
+#include "data/categories.hpp"
 #include "data/clocks.hpp"
 #include "data/load.hpp"
+#include "data/target_kind.hpp"
 
 namespace bann {
 namespace {
@@ -79,9 +81,16 @@ void append_test_rows(DataTable& training, DataTable& test) {
   };
   const std::size_t total = row_count(training) + row_count(test);
   for (DataColumn& column : training.columns) {
-    column.label_numbers.clear();
-    if (column.values.empty()) continue;
     const auto same = std::ranges::find(test.columns, column.name, &DataColumn::name);
+    const DataColumn absent;
+    const DataColumn& more = same == test.columns.end() ? absent : *same;
+    append_labels(column, more, total);
+    if (column.values.empty()) continue;
+    if (!column.censoring.empty() || !more.censoring.empty()) {
+      column.censoring.resize(column.values.size());
+      append(column.censoring, more.censoring);
+      column.censoring.resize(total);
+    }
     std::string problem =
         fmt::format("{} has no column '{}', which {} has; add it, or leave it out", test.source,
                     column.name, training.source);
@@ -223,6 +232,7 @@ void add_table(DataTable table, const std::string& prefix, Frame& frame) {
   for (DataColumn& column : table.columns) {
     line_up(column.values);
     line_up(column.label_numbers);
+    line_up(column.censoring);
     column.name.insert(0, prefix);
     frame.columns.push_back(std::move(column));
     frame.owners.push_back(frame.sources.size());
@@ -274,7 +284,8 @@ std::size_t row_count(const DataTable& table) {
   if (count == 0) throw InputError(table.source + ": there are no rows");
   if (!fits(table.times) || !fits(table.offsets) || !fits(table.lines) || !fits(table.truth) ||
       !std::ranges::all_of(table.columns, fits, &DataColumn::values) ||
-      !std::ranges::all_of(table.columns, fits, &DataColumn::label_numbers)) {
+      !std::ranges::all_of(table.columns, fits, &DataColumn::label_numbers) ||
+      !std::ranges::all_of(table.columns, fits, &DataColumn::censoring)) {
     throw InputError(table.source + ": the source gave columns of different lengths");
   }
   return count;
@@ -325,6 +336,7 @@ Frame join_tables(std::vector<DataTable> tables, const Value& resolved, const Va
     set_match(joins[i], step, frame.sources[i]);
     frame.step = step;
   }
+  censor(resolved["censor"], frame);
   return frame;
 }
 

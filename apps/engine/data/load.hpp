@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,9 +21,10 @@ std::vector<Value> source_settings(const Value& data);
 
 /// `data` is resolved. Keeps only rows on which each of `other_inputs` (the `inputs` of other runs;
 /// an empty value for the default) can be made too. `data.seed` overrides seed and replicate.
+/// `scored` is the kind of target that the run's likelihood scores, if it has one yet.
 Dataset load_dataset(const Registry& registry, const Value& data,
-                     std::span<const Value> other_inputs, std::uint64_t seed,
-                     std::size_t replicate);
+                     std::span<const Value> other_inputs, std::uint64_t seed, std::size_t replicate,
+                     std::optional<TargetKind> scored = {});
 
 /// Throws InputError if there are no rows, or columns of different lengths.
 std::size_t row_count(const DataTable& table);

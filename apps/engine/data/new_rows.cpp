@@ -137,10 +137,18 @@ void continue_column(Frame& frame, const std::string& name, std::size_t future) 
     std::vector<double>& values = frame.columns[first].values;
     if (!later.problem.empty()) throw InputError(later.problem);
     if (values.empty() || later.values.empty()) continue;
+    std::vector<std::int8_t>& sides = frame.columns[first].censoring;
+    if (!later.censoring.empty()) sides.resize(values.size());
     const std::size_t start = std::ranges::find_if(later.values, is_number) - later.values.begin();
     for (std::size_t row = start; row < values.size(); ++row) {
-      if (row >= future || std::isnan(values[row])) values[row] = later.values[row];
+      if (row < future && !std::isnan(values[row])) continue;
+      values[row] = later.values[row];
+      if (!sides.empty())
+        sides[row] = later.censoring.empty() ? std::int8_t{0} : later.censoring[row];
     }
+    // Their spelling no longer covers the values.
+    frame.columns[first].labels.clear();
+    frame.columns[first].label_numbers.clear();
     frame.columns.erase(frame.columns.begin() + c);
     frame.owners.erase(frame.owners.begin() + c--);
   }
@@ -244,7 +252,8 @@ Frame NewRows::joined(std::size_t member) const {
   }
 }
 
-Frame NewRows::frame(std::size_t member, std::size_t steps) const {
+Frame NewRows::frame(std::size_t member, std::size_t steps,
+                     std::vector<UnseenLabel>* unseen) const {
   Frame frame = joined(member);
   match_step(recipe_, data_, frame);
   // As in training, the record starts at `from`, unless it ends before.
@@ -256,19 +265,21 @@ Frame NewRows::frame(std::size_t member, std::size_t steps) const {
     frame.columns.push_back({recipe_.target, std::vector(frame.size(), double{NAN})});
     frame.owners.push_back(0);
   }
+  std::vector<UnseenLabel> labels = match_labels(opened_.run.target.data(), frame);
   frame.numeric(recipe_.target, {});
   const std::size_t first = first_forecast(frame);
   if (steps == 0) {
     const bool one_more = recipe_.nearest_target_lag() > 0 && first == frame.size();
     frame.extend(std::max<std::size_t>(recipe_.lead, one_more ? 1 : 0));
-    return frame;
-  }
-  if (first == Frame::none || first == 0) {
+  } else if (first == Frame::none || first == 0) {
     throw InputError(fmt::format("{}: --steps counts from the last known '{}', and there is none",
                                  frame.sources.front().name, recipe_.target));
+  } else {
+    const TimeStep step = target_step(opened_.run.target.data().recipe);
+    end_at(frame, first - 1, frame_steps(frame, first - 1, step, steps));
   }
-  const TimeStep step = target_step(opened_.run.target.data().recipe);
-  end_at(frame, first - 1, frame_steps(frame, first - 1, step, steps));
+  std::erase_if(labels, [&](const UnseenLabel& label) { return label.row >= frame.size(); });
+  if (unseen != nullptr) *unseen = std::move(labels);
   return frame;
 }
 

@@ -11,6 +11,7 @@
 
 #include "bann/experiment.hpp"
 #include "bann/frame.hpp"
+#include "bann/labels.hpp"
 #include "data/ensemble.hpp"
 
 namespace bann {
@@ -23,8 +24,9 @@ class NewRows {
   /// Their names. Without an ensemble there is one, which has none.
   const std::vector<std::string>& members() const { return members_; }
   /// A member's rows, which end `steps` after the last target, unless that is 0. Every member has
-  /// the same dates.
-  Frame frame(std::size_t member, std::size_t steps) const;
+  /// the same dates. For `unseen`, see match_labels.
+  Frame frame(std::size_t member, std::size_t steps,
+              std::vector<UnseenLabel>* unseen = nullptr) const;
   /// What the user should know of how the files were put together.
   const std::vector<std::string>& notes() const { return notes_; }
   /// The row at which a frame's forecast begins: after its last target, or else where its inputs

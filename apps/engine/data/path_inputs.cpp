@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "bann/error.hpp"
+#include "bann/targets.hpp"
+#include "bann/training_range.hpp"
 #include "data/calendar.hpp"
 #include "data/series.hpp"
 
@@ -22,6 +24,13 @@ PathInputs::PathInputs(const Dataset& data, const Frame& frame)
   if (recipe_.step != TimeStep{}) {
     stride_ = std::max(
         1LL, std::llround(seconds_in(target_step(data.recipe)) / seconds_in(recipe_.step)));
+  }
+  if (data.train.censored()) {
+    const TrainingRange range = TrainingRange::of(data);
+    if (censored_in_training(data, '<')) floor_ = range.lowest.back();
+    if (censored_in_training(data, '>')) ceiling_ = range.highest.back();
+    censoring_ = frame.columns[frame.find(recipe_.target)].censoring;
+    censoring_.resize(frame.size());
   }
   for (std::size_t row = 0; row < frame.size(); ++row) {
     if (!std::isnan(target_[row])) last_known_ = row;
@@ -70,7 +79,10 @@ std::pair<Rows, std::vector<std::size_t>> PathInputs::complete_rows(std::size_t 
   for (std::size_t row = first; row < frame_.size(); ++row) {
     if (complete(row)) chosen.push_back(row);
   }
-  Rows rows(chosen.size(), count());
+  Rows rows(chosen.size(), count(), 1, censored());
+  for (std::size_t i = 0; i < chosen.size() && censored(); ++i) {
+    rows.edit_censoring()[i] = censoring(chosen[i]);
+  }
   for (std::size_t k = 0; k <= count(); ++k) {
     const Values& column = k < count() ? inputs_[k] : target_;
     std::ranges::transform(chosen, rows.edit_input(k).begin(), [&](auto r) { return column[r]; });
@@ -110,20 +122,30 @@ Values PathInputs::at(Path& path, std::size_t step, std::size_t input) const {
   if (!fed) return direct;
   if (term.nearest < term.farthest) return scaled_input(input, window_along(path, step, term));
 
+  if (term.form == Term::Form::category) {
+    const double place = std::ranges::find(data_.classes, term.label) - data_.classes.begin();
+    Values marks = targets_at(path, latest);
+    for (double& mark : marks) mark = mark == place ? 1 : 0;
+    return scaled_input(input, marks);
+  }
+
   // A column's lags share its transform, and differ only in their scaling.
   const Scale& from = data_.target_scale;
   const Scale& to = data_.input_scales[input];
   Values values = path.values[latest];
   for (double& value : values)
-    value = ((value * from.spread) + from.centre - to.centre) / to.spread;
+    value =
+        ((std::clamp(value, floor_, ceiling_) * from.spread) + from.centre - to.centre) / to.spread;
   return values;
 }
 
 /// Each sample's target at a step of a path, in its own units; empty if there is none.
 Values PathInputs::targets_at(const Path& path, std::size_t step) const {
-  Values values =
-      hidden(path, step) ? path.values[step] : Values(path.samples(), target_[path.rows[step]]);
-  for (double& value : values) value = data_.target_scale.to_original(value);
+  if (!hidden(path, step))
+    return Values(path.samples(), data_.target_scale.to_original(target_[path.rows[step]]));
+  Values values = path.values[step];
+  for (double& value : values)
+    value = data_.target_scale.to_original(std::clamp(value, floor_, ceiling_));
   return values;
 }
 

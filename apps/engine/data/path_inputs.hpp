@@ -1,6 +1,7 @@
 // A run's inputs on the rows of a frame, and along a path whose own values stand in for the target.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -42,6 +43,8 @@ class PathInputs {
   const Recipe& recipe() const { return recipe_; }
   std::size_t count() const { return inputs_.size(); }
   double target(std::size_t row) const { return target_[row]; }
+  bool censored() const { return data_.train.censored(); }
+  double censoring(std::size_t row) const { return censoring_[row]; }  ///< only if censored()
   std::size_t last_known() const { return last_known_; }  ///< the row; Frame::none without any
   std::size_t stride() const { return stride_; }          ///< the usual steps between targets
   /// The farthest lag at which an input reads the target; 0 if none does.
@@ -75,6 +78,10 @@ class PathInputs {
   Recipe recipe_;
   std::vector<std::int64_t> ticks_;
   Values target_;
+  std::vector<std::int8_t> censoring_;
+  // As inputs, the model has seen censored values only at their limits.
+  double floor_ = -HUGE_VAL;
+  double ceiling_ = HUGE_VAL;
   std::vector<Values> inputs_;
   std::map<std::size_t, std::vector<DecayState>> decays_;  ///< of the target, by input and row
   std::size_t last_known_ = Frame::none;

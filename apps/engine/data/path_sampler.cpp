@@ -202,7 +202,7 @@ void PathSampler::advance(std::span<Path* const> paths,
     return std::ranges::any_of(own, [](const Values& x) { return x.size() > 1; });
   });
   Rows rows(paths.size(), inputs_.count());
-  Rows pairs(2 * paths.size(), inputs_.count());
+  Rows pairs(2 * paths.size(), inputs_.count(), 1, inputs_.censored());
   Values outputs(width_ * rows.size());
   Values paired_outputs(width_ * pairs.size());
   Values paired_values(pairs.size());
@@ -211,6 +211,8 @@ void PathSampler::advance(std::span<Path* const> paths,
     paths[p]->values[step].resize(samples_.size());
     pairs.edit_follows()[(2 * p) + 1] =
         correlated_ && step > 0 && !paths[p]->outputs[step - 1].empty() ? 1 : 0;
+    if (pairs.censored() && step > 0 && !inputs_.hidden(*paths[p], step - 1))
+      pairs.edit_censoring()[2 * p] = inputs_.censoring(paths[p]->rows[step - 1]);
   }
   for (std::size_t s = 0; s < samples_.size(); ++s) {
     for (std::size_t k = 0; k < inputs_.count() && (s == 0 || varies); ++k) {

@@ -10,10 +10,12 @@
 
 #include "bann/error.hpp"
 #include "bann/support/comparison.hpp"
+#include "bann/targets.hpp"
 #include "bann/text.hpp"
 #include "data/calendar.hpp"
 #include "data/new_rows.hpp"
 #include "data/outlook.hpp"
+#include "data/prediction_table.hpp"
 #include "data/series.hpp"
 #include "data/term_values.hpp"
 #include "report/forecast_page.hpp"
@@ -101,35 +103,6 @@ std::string lacking_on(std::span<const std::size_t> rows, const Frame& frame, co
       lacking_on(rows, frame, recipe, forecast)));
 }
 
-Table table_of(const Forecasts& forecasts, const Frame& frame, const Recipe& recipe,
-               const Questions& questions) {
-  Table table{.name = "predictions",
-              .columns = {"row", "date", "observed", "mean", "median", "lower", "upper",
-                          "mean_lower", "mean_upper"}};
-  if (questions.deviation) table.columns.emplace_back("sd");
-  for (const double p : questions.probabilities)
-    table.columns.push_back("quantile_" + number_text(p));
-  for (const double t : questions.thresholds) table.columns.push_back("exceeds_" + number_text(t));
-  table.columns.insert(table.columns.end(),
-                       {"ahead", "outside_range", "outside_inputs", "outside_share"});
-  const auto count = [](std::size_t n) { return n > 0 ? std::to_string(n) : ""; };
-  const std::size_t target = frame.find(recipe.target);
-  for (const auto& [row, p, ahead, outside] : forecasts.rows) {
-    auto& cells = table.rows.emplace_back(
-        std::vector<Cell>{count(frame.source_of(target).rows[row]), frame.date(row),
-                          frame.columns[target].values[row], p.mean, p.median, p.lower, p.upper,
-                          p.mean_lower, p.mean_upper});
-    if (questions.deviation) cells.emplace_back(p.deviation);
-    std::copy_n(p.quantiles.begin(), questions.probabilities.size(), std::back_inserter(cells));
-    cells.insert(cells.end(), p.exceedances.begin(), p.exceedances.end());
-    std::string names;
-    for (const std::size_t k : outside) names += (names.empty() ? "" : "; ") + recipe.terms[k].name;
-    cells.insert(cells.end(),
-                 {count(ahead), fmt::to_string(p.outside_range()), names, p.outside_share});
-  }
-  return table;
-}
-
 /// The outlook's rows are the table's last.
 void add_outlook(const Outlook& outlook, const PredictOptions& options, Table& table) {
   if (!options.member.empty()) table.columns.emplace_back("members");
@@ -211,9 +184,19 @@ void check_history(const Forecasts& forecasts, const Frame& frame, const Value& 
           all ? "Every row has" : fmt::format("The first {} rows have", count), slowest.name));
 }
 
+void warn_of_unseen(const UnseenLabel& example, const Forecasts& forecasts, const Frame& frame,
+                    PredictedRows& result) {
+  result.warnings.push_back(fmt::format(
+      "{}: '{}' is '{}', a category never seen in training. Rows with such a category ({} in all) "
+      "are flagged in outside_range, and have no prediction.",
+      frame.place(frame.find(example.column), example.row), example.column, example.label,
+      std::ranges::count_if(forecasts.rows, &Forecast::withheld)));
+}
+
 void add_cautions(const Forecasts& forecasts, PredictedRows& result) {
-  const auto outside = std::ranges::count_if(
-      forecasts.rows, [](const Forecast& f) { return f.prediction.outside_range(); });
+  const auto outside = std::ranges::count_if(forecasts.rows, [](const Forecast& f) {
+    return f.prediction.outside_range() && !f.withheld;
+  });
   if (outside > 0) {
     result.warnings.push_back(
         fmt::format("{} rows lie outside the training range; see outside_range.", outside));
@@ -221,8 +204,9 @@ void add_cautions(const Forecasts& forecasts, PredictedRows& result) {
   if (!forecasts.has_mean) {
     result.notes.emplace_back(
         "With the transform undone, the likelihood's heavy tails leave no mean; use the median.");
-  } else if (const auto withheld = std::ranges::count_if(
-                 forecasts.rows, [](const Forecast& f) { return std::isnan(f.prediction.mean); })) {
+  } else if (const auto withheld = std::ranges::count_if(forecasts.rows, [](const Forecast& f) {
+               return std::isnan(f.prediction.mean) && f.prediction.class_probabilities.empty();
+             })) {
     result.notes.push_back(fmt::format(
         "{} rows have no mean, since a few samples dominate it; use the median.", withheld));
   }
@@ -257,18 +241,41 @@ std::pair<std::size_t, std::size_t> first_rows(const NewRows& rows, const Frame&
       frame.sources.front().name, recipe.target));
 }
 
-}  // namespace
-
-PredictedRows predict_rows(const OpenedRun& opened, const DataFiles& files,
-                           const PredictOptions& options) {
-  check_options(options);
-  if (!opened.run.target.layout().has_outputs) {
-    throw InputError(opened.run.name + ": the run's model has no outputs to predict");
+/// Refuses what has no meaning for classes, or would take several targets to be unrelated.
+void check_targets(const Dataset& data, const PredictOptions& options) {
+  const Questions& questions = options.questions;
+  if (!data.classes.empty() && (!questions.probabilities.empty() || !questions.thresholds.empty() ||
+                                options.paths > 0 || options.page)) {
+    throw InputError(fmt::format(
+        "'{}' holds classes, each of which gets its probability; --quantiles, --threshold, --paths "
+        "and --report are for numbers",
+        data.target_name));
   }
+  if (data.other_targets.empty()) return;
+  if (options.paths > 0 || options.page) {
+    throw InputError("--paths and --report are for a run with one target");
+  }
+  const std::vector<Term> terms = Recipe::from(data.recipe).terms;
+  const auto is_read = [&](const std::string& name) {
+    return std::ranges::any_of(terms, [&](const Term& term) { return term.reads(name); });
+  };
+  if (std::max(options.ahead, options.steps) >
+          std::max<std::size_t>(Recipe::from(data.recipe).lead, 1) &&
+      (is_read(data.target_name) ||
+       std::ranges::any_of(data.other_targets, is_read, &OtherTarget::name))) {
+    throw InputError(
+        "several targets cannot feed on their own forecasts; to look further ahead, train with "
+        "data.lead");
+  }
+}
+
+PredictedRows predict_one_target(const OpenedRun& opened, const DataFiles& files,
+                                 const PredictOptions& options) {
   const Value& stored = opened.run.target.data().recipe;
   const Recipe recipe = Recipe::from(stored);
   const NewRows rows(opened, files, options.member);
-  const Frame frame = rows.frame(0, options.steps);
+  std::vector<UnseenLabel> unseen;
+  const Frame frame = rows.frame(0, options.steps, &unseen);
   const auto [first, future] = first_rows(rows, frame, recipe, options);
   const bool ahead = looks_ahead(options);
 
@@ -288,6 +295,9 @@ PredictedRows predict_rows(const OpenedRun& opened, const DataFiles& files,
     for (const Outlook::Step& step : outlook.steps) forecasts.rows.push_back(step.forecast);
   }
 
+  // A forecast that must pass such a row is refused below.
+  const UnseenLabel* const example =
+      ahead ? nullptr : flag_unseen(opened.run.target.data(), frame, unseen, first, forecasts);
   const std::vector<std::size_t> left_out = left_out_of(forecasts, outlook, first, frame.size());
   const std::size_t end = outlook.steps.empty() ? future : outlook.steps.back().forecast.row;
   const std::span cut_off(std::ranges::lower_bound(left_out, end), left_out.end());
@@ -295,8 +305,9 @@ PredictedRows predict_rows(const OpenedRun& opened, const DataFiles& files,
     refuse(cut_off, frame, recipe, true);
   if (forecasts.rows.empty()) refuse(left_out, frame, recipe, false);
 
-  PredictedRows result{table_of(forecasts, frame, recipe, options.questions), frame.warnings,
-                       opened.notes};
+  PredictedRows result{
+      prediction_table(opened.run.target.data(), frame, unseen, forecasts, options.questions),
+      frame.warnings, opened.notes};
   add_outlook(outlook, options, result.table);
   std::ranges::copy(opened.warnings, std::back_inserter(result.warnings));
   std::ranges::copy(rows.notes(), std::back_inserter(result.notes));
@@ -305,6 +316,7 @@ PredictedRows predict_rows(const OpenedRun& opened, const DataFiles& files,
                                        lacking_on(left_out, frame, recipe, left_out[0] >= future)));
   }
   check_history(forecasts, frame, stored, result);
+  if (example != nullptr) warn_of_unseen(*example, forecasts, frame, result);
   add_cautions(forecasts, result);
   warn_of_short_members(outlook, rows, frame, result);
   if (options.paths > 0 || options.page)
@@ -315,6 +327,35 @@ PredictedRows predict_rows(const OpenedRun& opened, const DataFiles& files,
                                          result.warnings, result.notes});
   }
   return result;
+}
+
+}  // namespace
+
+PredictedRows predict_rows(const OpenedRun& opened, const DataFiles& files,
+                           const PredictOptions& options) {
+  check_options(options);
+  if (!opened.run.target.layout().has_outputs) {
+    throw InputError(opened.run.name + ": the run's model has no outputs to predict");
+  }
+  const Dataset& data = opened.run.target.data();
+  check_targets(data, options);
+  if (data.other_targets.empty()) return predict_one_target(opened, files, options);
+  PredictedRows all;
+  std::vector<Table> tables;
+  for (std::size_t k = 0; k < data.train.targets(); ++k) {
+    const MarginalRun marginal(opened.run, k);
+    OpenedRun alone = opened;
+    alone.run = marginal.run();
+    PredictedRows own = predict_one_target(alone, files, options);
+    add_table_of_target(std::move(own.table), alone.run.target.data().target_name, tables);
+    for (const auto texts : {&PredictedRows::warnings, &PredictedRows::notes}) {
+      for (const std::string& text : own.*texts) {
+        if (std::ranges::count(all.*texts, text) == 0) (all.*texts).push_back(text);
+      }
+    }
+  }
+  all.table = std::move(tables.front());
+  return all;
 }
 
 }  // namespace bann

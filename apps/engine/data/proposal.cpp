@@ -11,8 +11,10 @@
 #include "bann/error.hpp"
 #include "bann/experiment.hpp"
 #include "data/calendar.hpp"
-#include "data/input_choice.hpp"
+#include "data/categories.hpp"
 #include "data/load.hpp"
+#include "data/target_choice.hpp"
+#include "data/target_kind.hpp"
 
 namespace bann {
 namespace {
@@ -100,7 +102,9 @@ void align_loggers(const Registry& registry, const std::string& target, bool for
 std::string keys_text(const Value& table) {
   std::string text;
   for (const std::string& key : table.keys()) {
-    if (key != "join") text += fmt::format("{} = {}\n", key, table[key].toml());
+    if (key == "join") continue;
+    text += fmt::format("{} = {}{}\n", key, table[key].toml(),
+                        key == "kind" ? R"( # one of "continuous", "counts" and "classes")" : "");
   }
   return text;
 }
@@ -119,7 +123,7 @@ std::string inputs_text(const InputChoice& choice) {
         text += std::exchange(line, " ") + '\n';
       line += item;
     }
-    text += fmt::format("{} # {:.1f}%\n", line, 100 * worth);
+    text += std::isnan(worth) ? line + '\n' : fmt::format("{} # {:.1f}%\n", line, 100 * worth);
   }
   return text + "]\n";
 }
@@ -141,10 +145,14 @@ std::string data_text(const Value& data, const Frame& frame, const InputChoice& 
   if (!choice.transforms.empty() && !data.has("transform")) text += transforms_text(choice);
   if (!data.has("split")) {
     const bool lagged =
-        data.has("lead") || std::ranges::count(choice.inputs, data["target"].text() + "[t-1]") > 0;
+        data.has("lead") || std::ranges::any_of(choice.inputs, [](const auto& input) {
+          return input.ends_with("[t-1]");
+        });
+    const bool classes = target_kind_named(data["kind"]) == TargetKind::classes;
     text += frame.is_series() || lagged
                 ? "split = { train = 0.8, order = \"time\" } # the last fifth is the test\n"
-                : "split = { train = 0.8, order = \"random\" } # for a series, \"time\"\n";
+                : fmt::format("split = {{ train = 0.8, order = \"random\" }} # {}\n",
+                              classes ? "each class in proportion" : "for a series, \"time\"");
   }
   for (const Value& join : data["join"].items()) text += "\n[[data.join]]\n" + keys_text(join);
   return text;
@@ -162,14 +170,16 @@ void add_judgements(const Frame& frame, Value& data) {
 }
 
 /// The rows with a target that a split in order of time will train on; in a table, all of them.
-std::vector<std::size_t> likely_training_rows(const Frame& frame, std::size_t target,
+std::vector<std::size_t> likely_training_rows(const Frame& frame,
+                                              std::span<const std::size_t> targets,
                                               const Value& split) {
   const bool by_date = split["train"].is(Value::Type::text);
   const std::size_t end =
       by_date && !frame.times.empty() ? frame.rows_through(split["train"]) : frame.size();
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < end; ++row) {
-    if (!std::isnan(frame.columns[target].values[row])) rows.push_back(row);
+    const auto known = [&](std::size_t c) { return !std::isnan(frame.columns[c].values[row]); };
+    if (std::ranges::any_of(targets, known)) rows.push_back(row);
   }
   // A little short of the share that trains, since rows lost to gaps move the split.
   const double share = (split.has("train") && !by_date ? split["train"].real() : 0.8) * 15 / 16;
@@ -193,28 +203,60 @@ std::string experiment_text(const Registry& registry, const Value& data, const F
          data_text(data, frame, choice);
 }
 
-/// Drops the rows that the experiment does not train on, and says if there were any. Reading it
-/// also shows that what is printed will run.
-bool drop_held_out(const Registry& registry, const std::string& text, const Frame& frame,
-                   std::size_t target, std::vector<std::size_t>& rows) {
+/// Reading it also shows that what is printed will run.
+std::shared_ptr<const Dataset> data_of(const Registry& registry, const std::string& text) {
   const Experiment experiment(Value::parse(text), "init", {}, registry);
-  const auto data = experiment.data(experiment.runs().front());
+  return experiment.data(experiment.runs().front());
+}
+
+/// Drops the rows that the experiment does not train on, and says if there were any.
+bool drop_held_out(const Dataset& data, const Frame::Source& source,
+                   std::vector<std::size_t>& rows) {
   std::set<std::size_t> held_out;
-  for (std::size_t i = 0; i < data->split.size(); ++i) {
-    if (data->split[i] != Split::train) held_out.insert(data->row_numbers[i]);
+  for (std::size_t i = 0; i < data.split.size(); ++i) {
+    if (data.split[i] != Split::train) held_out.insert(data.row_numbers[i]);
   }
-  const std::vector<std::uint32_t>& numbers = frame.source_of(target).rows;
-  return std::erase_if(rows, [&](std::size_t row) { return held_out.contains(numbers[row]); }) > 0;
+  return std::erase_if(rows, [&](std::size_t row) { return held_out.contains(source.rows[row]); }) >
+         0;
+}
+
+/// Writes them in `data` as the files spell them, with their kind, and numbers any classes.
+std::vector<std::size_t> settle_targets(std::vector<std::string> names, Frame& frame, Value& data) {
+  // Several may come in one word, with commas between.
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    const std::size_t comma = names[k].find(',');
+    if (comma == std::string::npos || frame.find(names[k]) != Frame::none) continue;
+    names.insert(names.begin() + k + 1, names[k].substr(comma + 1));
+    names[k].resize(comma);
+  }
+  std::vector<std::size_t> targets;
+  Value listed = Value::list();
+  for (Value asked : names) {
+    asked.place = "--target";
+    const std::size_t column = targets.emplace_back(column_named(frame, asked.text(), asked));
+    listed.push(frame.columns[column].name);
+    const TargetKind apparent = names.size() > 1 || data["transform"].has(asked.text())
+                                    ? TargetKind::continuous
+                                    : apparent_kind(frame.columns[column]);
+    const TargetKind kind = target_kind_named(data["kind"]).value_or(apparent);
+    if (kind == TargetKind::classes)
+      number_classes(frame, column, categories_of(frame, column).labels);
+    frame.numeric(asked.text(), asked);
+    data.set("target", names.size() > 1 ? listed : listed.items().front());
+    if (kind != TargetKind::continuous) data.set("kind", name_of(kind));
+  }
+  return targets;
 }
 
 /// Spells the excluded columns as the files do, and gives `data` and `options` the same lead.
-void settle_options(const Frame& frame, ProposalOptions& options, Value& data) {
+void settle_options(const Frame& frame, std::span<const std::size_t> targets,
+                    ProposalOptions& options, Value& data) {
   for (std::string& name : options.exclude) {
     Value asked = name;
     asked.place = "--exclude";
     const std::size_t column = frame.find(name);
     name = frame.columns[column == Frame::none ? frame.numeric(name, asked) : column].name;
-    options.simulate = options.simulate || name == data["target"].text();
+    options.simulate = options.simulate || std::ranges::count(targets, column) > 0;
   }
   if (options.lead < 0 || options.lead > longest_lag) {
     throw InputError(fmt::format("--lead must lie from 0 to {} steps", longest_lag));
@@ -244,20 +286,26 @@ Proposal propose_experiment(const Registry& registry, const DataFiles& files,
     throw InputError("name the column to predict with --target; there are " +
                      frame.numeric_names());
   }
-  Value asked = target_name;
-  asked.place = "--target";
-  const std::size_t target = frame.numeric(asked.text(), asked);
-  data.set("target", frame.columns[target].name);
+  std::vector<std::string> names = options.other_targets;
+  names.insert(names.begin(), target_name);
+  const bool kind_stated = target_kind_named(data["kind"]).has_value();
+  const std::vector<std::size_t> targets = settle_targets(names, frame, data);
   add_judgements(frame, data);
-  settle_options(frame, options, data);
+  settle_options(frame, targets, options, data);
 
-  std::vector<std::size_t> rows = likely_training_rows(frame, target, data["split"]);
+  std::vector<std::size_t> rows = likely_training_rows(frame, targets, data["split"]);
   InputChoice choice;
   std::string text;
-  do {
-    choice = choose_inputs(frame, target, options, rows);
+  for (bool settled = false; !settled;) {
+    const TargetKind kind = target_kind_named(data["kind"]).value_or(TargetKind::continuous);
+    choice = choose_for_targets(frame, targets, kind, options, rows);
     text = experiment_text(registry, data, frame, choice);
-  } while (drop_held_out(registry, text, frame, target, rows));
+    const auto loaded = data_of(registry, text);
+    settled = !drop_held_out(*loaded, frame.source_of(targets.front()), rows);
+    if (kind != TargetKind::counts || kind_stated || scatters_as_counts(loaded->train)) continue;
+    data.set("kind", name_of(TargetKind::continuous));
+    settled = false;
+  }
   return {text, frame.warnings, choice.remarks};
 }
 

@@ -14,7 +14,12 @@ namespace {
 
 std::vector<Option> data_options() {
   return {
-      Option::text("target", {}, "the column to predict"),
+      Option::texts("target", {}, "the column to predict, or several"),
+      Option::text("kind", {}, "what the target holds; auto tells it from the values")
+          .one_of({"auto", "continuous", "counts", "classes"}),
+      Option::any("censor", {},
+                  "for each target named, a table of `below` and `above`: a value at or beyond "
+                  "one is known only to lie there, as if written <0.05"),
       Option::texts(
           "inputs", {},
           "columns, lags such as Q[t-1..3], and terms such as sum(P[t-1..30]), decay(P, 30) and "
@@ -126,6 +131,19 @@ Value resolve_transforms(const Value& given) {
   return resolved;
 }
 
+void check_censor(const Value& given) {
+  const std::string example = "censor = { Q = { below = 0 } }";
+  require_table(given, example);
+  for (const std::string& column : given.keys()) {
+    require_table(given[column], example);
+    const Options limits(given[column],
+                         {Option::real("below", {}, ""), Option::real("above", {}, "")},
+                         "data.censor." + column);
+    if (limits.has("below") && limits.has("above") && limits.real("below") >= limits.real("above"))
+      limits.fail("above", "`above` must be higher than `below`");
+  }
+}
+
 void apply(const std::string& setting, Value& data) {
   if (!setting.starts_with("data.") || setting.find('=') == std::string::npos) {
     throw InputError("--set " + setting + ": write data.KEY=VALUE or data.join.KEY=VALUE");
@@ -158,6 +176,7 @@ Value resolve_data(const Registry& registry, const Value& given) {
     data["split"]["test_file"].fail("split.test_file goes with a `file` of training rows");
   }
   if (data.has("transform")) data.set("transform", resolve_transforms(data["transform"]));
+  if (data.has("censor")) check_censor(data["censor"]);
   if (data.has("step")) TimeStep::parse(data["step"]);
   if (data.has("from")) period_start(data["from"]);
   if (data.has("to")) period_end(data["to"]);

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <filesystem>
 #include <map>
+#include <numeric>
 #include <set>
 #include <sstream>
 
@@ -23,8 +24,8 @@ std::vector<Option> split_options() {
       Option::any("train", 0.8, "the share of the rows that train, or the last date that does"),
       Option::any("validation", {}, "the share, or the last date, of the validation rows"),
       Option::text("order", "time",
-                   "time keeps the order of the dates, or of the file; folds of a table are "
-                   "random by default")
+                   "time keeps the order of the dates, or of the file; a table's folds and classes "
+                   "are random by default")
           .one_of({"time", "random"}),
       Option::path("test_rows", {},
                    "a file with a line for each replicate, which lists its test rows from 0"),
@@ -51,7 +52,7 @@ void check_shares(const Value& split) {
   }
   if (by_date) {
     const double end = period_end(train);
-    if (split["order"].text() != "time") train.fail("a split by date needs order = \"time\"");
+    if (split["order"].text() == "random") train.fail("a split by date needs order = \"time\"");
     if (!validation.empty() && period_end(validation) <= end) {
       validation.fail("split.validation must be a later date than split.train");
     }
@@ -116,6 +117,24 @@ std::vector<Listing> read_listings(const Value& path) {
   return listings;
 }
 
+/// A random order of the rows, in any stretch of which the classes are in proportion.
+std::vector<std::size_t> random_ranks(const SplitRequest& request, Rng& rng) {
+  std::vector<std::size_t> ranks = rng.permutation(request.rows.size());
+  if (request.classes.empty()) return ranks;
+  std::map<double, std::vector<std::size_t>> members;
+  for (const std::size_t i : ranks) members[request.classes[request.rows[i]]].push_back(i);
+  std::vector<double> places(ranks.size());  // each class lies evenly from 0 to 1
+  for (const auto& [label, rows] : members) {
+    const double first = rng.uniform();
+    for (std::size_t j = 0; j < rows.size(); ++j) places[rows[j]] = (first + j) / rows.size();
+  }
+  std::vector<std::size_t> order(ranks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return places[i]; });
+  for (std::size_t rank = 0; rank < order.size(); ++rank) ranks[order[rank]] = rank;
+  return ranks;
+}
+
 Parts by_shares(const SplitRequest& request, Rng& rng) {
   const Value& split = request.split;
   const std::size_t count = request.rows.size();
@@ -140,8 +159,10 @@ Parts by_shares(const SplitRequest& request, Rng& rng) {
     train_end = share(train);
     validation_end = share(train + (split.has("validation") ? split["validation"].real() : 0));
   }
-  const bool random = split["order"].text() == "random";
-  const auto ranks = random ? rng.permutation(count) : std::vector<std::size_t>();
+  // A table is often sorted by its class.
+  const bool random = split.has("order") ? split["order"].text() == "random"
+                                         : !request.series && !request.classes.empty();
+  const auto ranks = random ? random_ranks(request, rng) : std::vector<std::size_t>();
   Parts parts;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t rank = random ? ranks[i] : i;
@@ -234,7 +255,7 @@ Parts by_folds(const SplitRequest& request, Rng& rng) {
     split["gap"].fail(
         R"(these folds are random, and have no gap; remove it or set order = "time")");
   }
-  const auto ranks = blocks ? std::vector<std::size_t>() : rng.permutation(count);
+  const auto ranks = blocks ? std::vector<std::size_t>() : random_ranks(request, rng);
   Parts parts;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t fold = (blocks ? i : ranks[i]) * folds / count;
@@ -268,6 +289,7 @@ Value resolve_split(const Value& given) {
     return split;
   }
   check_shares(split);
+  if (!given.has("order")) split.erase("order");
   return split;
 }
 

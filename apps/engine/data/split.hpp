@@ -27,6 +27,7 @@ struct SplitRequest {
   bool series = false;
   std::int64_t reach = 0;  ///< the most steps between a target and an input of any run
   std::size_t replicate = 1;
+  std::span<const double> classes;  ///< of every row of the frame, if the target has them
 };
 
 /// The part of each row, or nothing for a row in the gap beside a fold.

@@ -9,6 +9,7 @@
 #include "bann/error.hpp"
 #include "bann/support/statistics.hpp"
 #include "data/calendar.hpp"
+#include "data/categories.hpp"
 
 namespace bann {
 namespace {
@@ -54,7 +55,7 @@ struct Known {
 };
 
 const Frame::Source& source_of(const std::string& column, const Frame& frame) {
-  return frame.source_of(frame.numeric(column, {}));
+  return frame.source_of(column_named(frame, column, {}));
 }
 
 /// A table without dates has a row a day.
@@ -82,6 +83,8 @@ Values celsius(const Term::Snow& snow, const Frame& frame) {
 
 /// The column, or the rain and melt that come of it. The store waits through a gap.
 Values series_of(const Term& term, const Frame& frame) {
+  if (term.form == Term::Form::category)
+    return indicator(frame, column_named(frame, term.column, {}), term.label);
   Values series = frame.columns[frame.numeric(term.column, {})].values;
   if (!term.snow) return series;
   const Known degrees(celsius(*term.snow, frame), frame, source_of(term.snow->temperature, frame));

@@ -9,6 +9,7 @@
 
 #include "bann/error.hpp"
 #include "bann/frame.hpp"
+#include "data/categories.hpp"
 
 namespace bann {
 namespace {
@@ -138,7 +139,9 @@ void parse_snow(std::string_view text, const Value& entry, const Frame& frame, W
   window.snow = snow;
 }
 
-Window parse_window(std::string_view text, const Value& entry, const Frame& frame) {
+/// With `labels`, the column need not hold numbers.
+Window parse_window(std::string_view text, const Value& entry, const Frame& frame,
+                    bool labels = false) {
   Window window;
   const std::size_t open = text.rfind('[');
   if (frame.find(text) == Frame::none && open != std::string_view::npos && text.ends_with(']')) {
@@ -153,7 +156,9 @@ Window parse_window(std::string_view text, const Value& entry, const Frame& fram
   if (snow && frame.find(text) == Frame::none) {
     parse_snow(*snow, entry, frame, window);
   } else {
-    window.column = frame.columns[frame.numeric(text, entry)].name;
+    const std::size_t column =
+        labels ? column_named(frame, text, entry) : frame.numeric(text, entry);
+    window.column = frame.columns[column].name;
   }
   return window;
 }
@@ -258,10 +263,16 @@ std::vector<Term> parse_terms(const Value& entry, const Frame& frame, std::int64
       return {term};
     }
   }
-  const Window window = parse_window(text, entry, frame);
+  const auto category =
+      frame.find(text) == Frame::none ? arguments_of("category", text) : std::nullopt;
+  const Window window = parse_window(category.value_or(text), entry, frame, true);
+  const bool labelled = category || holds_labels(frame.columns[frame.find(window.column)]);
+  if (labelled && window.snow) entry.fail("snowmelt is no category");
+  if (!labelled) frame.numeric(window.column, entry);
   std::vector<Term> terms;
   for (std::int64_t lag = window.nearest; lag <= window.farthest; ++lag) {
     terms.push_back({.name = window_text({window.column, lag, lag, window.snow}),
+                     .form = labelled ? Term::Form::category : Term::Form::value,
                      .column = window.column,
                      .nearest = lag + lead,
                      .farthest = lag + lead,

@@ -30,10 +30,15 @@ struct Metric {
   double lowest = -infinity;
   double highest = infinity;
 };
-constexpr std::array metrics{
-    Metric{" RMSE", "rmse", "measured", 0}, Metric{" CE", "ce", "measured", -infinity, 1},
-    Metric{" 95% coverage", "coverage95", "measured", 0, 1},
-    Metric{" log predictive", "log_predictive"}, Metric{" RMSE (true values)", "rmse", "true", 0}};
+constexpr std::array metrics{Metric{" RMSE", "rmse", "measured", 0},
+                             Metric{" CE", "ce", "measured", -infinity, 1},
+                             Metric{" 95% coverage", "coverage95", "measured", 0, 1},
+                             Metric{" accuracy", "accuracy", "measured", 0, 1},
+                             Metric{" log predictive", "log_predictive"},
+                             Metric{" Brier score", "brier", "measured", 0},
+                             Metric{" calibration error", "calibration_error", "measured", 0, 1},
+                             Metric{" AUC", "auc", "measured", 0, 1},
+                             Metric{" RMSE (true values)", "rmse", "true", 0}};
 
 /// Null for a quantity that is none of them.
 const Metric* metric_of(std::string_view quantity) {
@@ -124,7 +129,7 @@ std::string Setting::mark() const {
 std::string source_of(const Setting& setting) {
   Value data = setting.first->settings["data"];
   if (data.empty()) return "";
-  for (const char* key : {"inputs", "transform", "scaling"}) data.erase(key);
+  for (const char* key : {"inputs", "transform", "scaling", "kind"}) data.erase(key);
   return data.toml();
 }
 
@@ -250,7 +255,7 @@ std::string setting_of(const StoredRun& run) {
 }
 
 std::vector<Score> prediction_scores(const StoredRun& run) {
-  const Table* table = run.table("metrics");
+  const Table* table = run.table("metrics");  // Of several targets, its joint scores come first.
   if (table == nullptr) return {};
   for (const std::string split : {"test", "validation", "train"}) {
     std::vector<Score> scores;
@@ -322,6 +327,7 @@ Comparison compare_settings(const Study& study) {
         "Evidence and elpd are left out, since these runs stored them on different scales.");
   }
   add_headline(findings, settings, "test RMSE", false);
+  add_headline(findings, settings, "test accuracy", true);
   add_headline(findings, settings, "ESS per second", true);
   return comparison;
 }

@@ -89,7 +89,7 @@ double half_width_of_rows(std::span<const Replicate> replicates, const std::stri
   // A share near 1 hardly varies among its rows. If all hit, Wilson's interval still reaches z² /
   // n.
   const double least = std::pow(support::normal_quantile(upper_tail), 2) / total.size();
-  return score == "coverage95" ? std::hypot(half_width, least) : half_width;
+  return score == "coverage95" || score == "accuracy" ? std::hypot(half_width, least) : half_width;
 }
 
 }  // namespace
@@ -158,6 +158,15 @@ ScoredRows read_scored_rows(const StoredRun& run, const std::string& split,
   keep("ce", 1 - unexplained, influence_on_mean(squares, -1 / support::mean(spreads)));
   keep("coverage95", support::mean(inside), influence_on_mean(inside, 1));
   keep("log_predictive", support::mean(densities), influence_on_mean(densities, 1));
+  if (!stored_scores.contains("accuracy")) return rows;
+  const std::vector<std::string> observed = support::read_run_texts(run, "predictions", "observed");
+  const std::vector<std::string> predicted =
+      support::read_run_texts(run, "predictions", "predicted");
+  for (std::size_t i = 0; i < std::min(observed.size(), predicted.size()); ++i) {
+    file["right"].push_back(observed[i] == predicted[i] ? 1 : 0);
+  }
+  const Vector right = column("right");
+  keep("accuracy", support::mean(right), influence_on_mean(right, 1));
   return rows;
 }
 

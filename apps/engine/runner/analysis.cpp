@@ -10,6 +10,7 @@
 #include "bann/diagnostic.hpp"
 #include "bann/error.hpp"
 #include "bann/evidence.hpp"
+#include "bann/support/persistence.hpp"
 #include "bann/text.hpp"
 #include "runner/fingerprint.hpp"
 #include "runner/resolve.hpp"
@@ -93,9 +94,16 @@ std::vector<double> scored_observations(const Target& target) {
   if (!target.layout().has_outputs) return {};
   const std::vector<std::size_t> rows = target.data().indices(Split::train);
   std::vector<double> observed;
+  const Dataset& data = target.data();
   for (const std::size_t row : std::span(rows).subspan(target.layout().spin_up)) {
-    observed.push_back(target.data().observed[row]);
+    observed.push_back(data.observed[row]);
+    for (const OtherTarget& other : data.other_targets) observed.push_back(other.observed[row]);
+    for (std::size_t k = 0; k < data.all.targets() && data.all.censored(); ++k) {
+      observed.push_back(data.all.censoring(k)[row]);
+    }
   }
+  // The probability of a class is not to be compared with a density of its number.
+  if (!data.classes.empty()) observed.push_back(static_cast<double>(data.classes.size()));
   return observed;
 }
 
@@ -117,10 +125,9 @@ Findings own_findings(const Job& job, const RunRecord& record, const Run& run,
       if (std::ranges::count(findings.warnings, warning) == 0) findings.warnings.push_back(warning);
     }
   }
-  double log_jacobian = 0;
-  for (const double y : scored_observations(run.target)) {
-    log_jacobian += data.target_scale.log_jacobian(y);
-  }
+  const std::vector<double> jacobians =
+      run.target.layout().has_outputs ? support::log_jacobians(run) : std::vector<double>();
+  const double log_jacobian = std::accumulate(jacobians.begin(), jacobians.end(), 0.0);
   const auto acceptance = run.statistics.column("acceptance_rate");
   findings.summary = {
       {"train_rows", job.run.train_rows},

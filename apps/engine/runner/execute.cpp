@@ -91,6 +91,19 @@ RunRecord open_record(const Job& job, const Tell& tell) {
   return std::move(*record);
 }
 
+StoredArray observed_array(const char* name, const Rows& rows,
+                           std::span<const double> (Rows::*column)(std::size_t) const) {
+  StoredArray array{"observed_data", name, {"row"}, {rows.size()}};
+  if (rows.targets() > 1) {
+    array.dimensions.emplace_back("target");
+    array.shape.push_back(rows.targets());
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (std::size_t k = 0; k < rows.targets(); ++k) array.values.push_back((rows.*column)(k)[i]);
+  }
+  return array;
+}
+
 void start(const Job& job, RunRecord& record, Target& target) {
   const Dataset& data = target.data();
   record.data = {.input_names = data.input_names,
@@ -120,9 +133,10 @@ void start(const Job& job, RunRecord& record, Target& target) {
   record.start_seconds = thread_seconds() - began;
   record.start_counts = target.counts();
   if (target.layout().has_outputs) {
-    const auto observed = target.rows().target();
-    found.findings.arrays.push_back(
-        {"observed_data", "y", {"row"}, {observed.size()}, {observed.begin(), observed.end()}});
+    const Rows& rows = target.rows();
+    found.findings.arrays.push_back(observed_array("y", rows, &Rows::target));
+    if (rows.censored())
+      found.findings.arrays.push_back(observed_array("censoring", rows, &Rows::censoring));
   }
   record.start = store_part(job, "", std::move(found.findings));
   record.fit = std::move(found.fit);

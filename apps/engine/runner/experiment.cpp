@@ -27,6 +27,7 @@ void share_rows(std::vector<PlannedRun>& runs) {
   const auto source_of = [](const PlannedRun& run) {
     Value data = run.settings["data"];
     data.erase("inputs");
+    data.erase("kind");
     return data.toml();
   };
   std::map<std::string, std::map<std::string, Value>> inputs;
@@ -75,6 +76,7 @@ std::string read_experiment_file(const std::string& path) {
 struct Experiment::Cache {
   std::mutex mutex;
   std::string key;
+  bool guessed = false;  ///< no likelihood said what kind of target it has
   std::shared_ptr<const Dataset> data;
   std::string hash;
   std::string training_hash;
@@ -134,14 +136,16 @@ std::shared_ptr<const Dataset> Experiment::data(const PlannedRun& run) const {
   const std::string key =
       Value::list({source, Value::list(run.other_inputs), run.settings["seed"], run.replicate})
           .toml();
+  const std::optional<TargetKind> scored = scored_kind(*registry_, run.settings);
   const std::scoped_lock lock(cache_->mutex);
-  if (key != cache_->key) {
+  if (key != cache_->key || (scored ? scored != cache_->data->target_kind : !cache_->guessed)) {
+    cache_->guessed = !scored;
     cache_->key.clear();
     cache_->data.reset();
     cache_->data = std::make_shared<Dataset>(
         source.empty() ? Dataset()
                        : load_dataset(*registry_, source, run.other_inputs,
-                                      run.settings["seed"].integer(), run.replicate));
+                                      run.settings["seed"].integer(), run.replicate, scored));
     cache_->hash = hash_of(*cache_->data);
     cache_->training_hash = training_hash_of(*cache_->data);
     cache_->key = key;

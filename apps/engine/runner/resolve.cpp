@@ -13,6 +13,7 @@
 #include "bann/evidence.hpp"
 #include "bann/initialiser.hpp"
 #include "data/load.hpp"
+#include "data/target_kind.hpp"
 #include "runner/expand.hpp"
 
 namespace bann {
@@ -294,6 +295,29 @@ Value rival_settings(const Registry& registry, const std::vector<PlannedRun>& ru
   return rivals;
 }
 
+std::optional<TargetKind> scored_kind(const Registry& registry, const Value& settings) {
+  Value likelihood = as_method_table(settings["likelihood"]);
+  if (likelihood.empty())
+    likelihood =
+        as_method_table(defaults_of(registry, Kind::model, settings["model"])["likelihood"]);
+  const bool open = likelihood.has("method")
+                        ? likelihood["method"].toml() == Value("auto").toml()
+                        : likelihood.keys().size() == (likelihood.has("weight") ? 1 : 0);
+  if (open || !settings.has("data")) return std::nullopt;
+  const std::optional<TargetKind> stated = target_kind_named(settings["data"]["kind"]);
+  // Options alone are for the usual likelihood of the target's kind.
+  if (!likelihood.has("method")) return stated.value_or(TargetKind::continuous);
+  const TargetKind scored =
+      target_kind_named(defaults_of(registry, Kind::likelihood, likelihood)["data"]["kind"])
+          .value_or(TargetKind::continuous);
+  if (stated && stated != scored) {
+    likelihood["method"].fail(fmt::format(
+        R"(the likelihood '{}' is for data.kind = "{}", not "{}"; remove one of the two keys)",
+        likelihood["method"].text(), name_of(scored), name_of(*stated)));
+  }
+  return scored;
+}
+
 void resolve_parts(const Registry& registry, PlannedRun& run, const Dataset& data,
                    const Value& rivals) {
   Value& settings = run.settings;
@@ -312,6 +336,8 @@ void resolve_parts(const Registry& registry, PlannedRun& run, const Dataset& dat
     settings.entry("model").place = options.place;
   }
   const Value by_model = defaults_of(registry, Kind::model, settings["model"]);
+  const char* kind = data.classes.size() == 2 ? "two_classes" : name_of(data.target_kind);
+  fall_back(settings, registry.defaults()[kind], "likelihood");
   for (const char* key : {"likelihood", "prior", "sampler"}) {
     fall_back(settings, by_model, key);
     // Where nothing names a prior, the target takes the default that suits the model.
@@ -339,9 +365,11 @@ void resolve_methods(PlannedRun& run, Target& target) {
       settings["sampler"].fail("the sampler's statistic '" + name + "' has a name that is taken");
     }
   }
-  for (const Value& layer : {defaults_of(registry, Kind::model, settings["model"]),
-                             defaults_of(registry, Kind::sampler, settings["sampler"]),
-                             registry.defaults()["experiment"]}) {
+  for (const Value& layer :
+       {defaults_of(registry, Kind::model, settings["model"]),
+        defaults_of(registry, Kind::sampler, settings["sampler"]),
+        target.layout().has_outputs ? Value() : registry.defaults()["no_outputs"],
+        registry.defaults()["experiment"]}) {
     fall_back(settings, layer, "init");
     fall_back(settings, layer, "chains");
   }

@@ -1,4 +1,5 @@
 // Independent logistic errors of unknown scale. Replace the density and quantiles with your own.
+// For counts or classes, start from `bann plugin new likelihood NAME --discrete`.
 #include <bann/likelihood.hpp>
 #include <cmath>
 #include <numbers>

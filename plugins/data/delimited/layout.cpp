@@ -1,6 +1,8 @@
 // The table is the longest run of like rows, under the delimiter that puts most digits in values.
 #include "layout.hpp"
 
+#include <map>
+
 #include "spelling.hpp"
 
 namespace bann::delimited {
@@ -217,6 +219,42 @@ class Trial {
   std::vector<std::size_t> run_;  ///< of lines_
 };
 
+/// A table of words alone has no values to show where it lies. All its lines must be of one width,
+/// and it has a header unless the first line's cells come again below it.
+std::optional<FileLayout> layout_of_words(std::string_view text, const Settings& settings,
+                                          char delimiter) {
+  FileLayout layout{.delimiter = delimiter};
+  std::vector<Record>& rows = layout.sample;
+  Records records(text, settings, delimiter);
+  for (Record record; rows.size() < sampled_lines && records.next(record);) {
+    if (record.line == settings.header) {
+      layout.header = record;
+      rows.clear();
+    } else if (!record.marked && !record.blank() && record.line >= settings.first_line) {
+      rows.push_back(record);
+    }
+  }
+  if (rows.empty()) return {};
+  const std::size_t width = rows[0].cells.size();
+  const bool trained = settings.like.has("columns");
+  if (std::ranges::any_of(rows, [&](const Record& row) { return row.cells.size() != width; }) ||
+      (!trained && (width < 2 || rows.size() < shortest_table)))
+    return {};
+  const auto repeats = [&](const Record& row) {
+    return !std::ranges::equal(row.cells, rows[0].cells, std::not_equal_to());
+  };
+  const bool headed = trained ? !settings.like_texts("header_names").empty()
+                              : std::none_of(rows.begin() + 1, rows.end(), repeats);
+  if (headed && !settings.header) {
+    layout.header = rows[0];
+    rows.erase(rows.begin());
+  }
+  if (rows.empty()) return {};
+  layout.first_line = rows[0].line;
+  layout.profile = {Contents(width, Content::text), 0, width};
+  return layout;
+}
+
 }  // namespace
 
 Content content_of(std::string_view cell, const Settings& settings) {
@@ -263,6 +301,14 @@ FileLayout find_layout(std::string_view text, const Settings& settings) {
   }
   if (best_score == 0 && refusal) std::rethrow_exception(refusal);
   if (best_score == 0) {
+    // Any prose splits at spaces.
+    for (const char delimiter :
+         settings.delimiter != 0 ? std::string{settings.delimiter} : "\t;,|") {
+      auto words = layout_of_words(text, settings, delimiter);
+      if (words && words->profile.usual > best.profile.usual) best = std::move(*words);
+    }
+  }
+  if (best.sample.empty() && best_score == 0) {
     settings.fail(0,
                   "no rows of numbers were found; if there are some, say how they are laid out "
                   "with `delimiter`, `header` and `first_line`");

@@ -5,7 +5,6 @@
 namespace bann::delimited {
 namespace {
 
-constexpr std::size_t most_labels = 64;  // a column of flags has fewer
 constexpr double thousand = 1000;
 
 std::optional<double> parse_plain(std::string_view text) {
@@ -52,7 +51,18 @@ std::optional<double> parse_number(std::string_view text, char decimal) {
   return parse_plain(plain);
 }
 
+std::int8_t take_limit_mark(std::string_view& text) {
+  if (text.empty() || is_digit(text.front())) return 0;
+  for (const std::string_view mark : {"<=", "<", "≤", ">=", ">", "≥"}) {
+    if (!text.starts_with(mark)) continue;
+    text = trimmed(text.substr(mark.size()));
+    return mark.starts_with('<') || mark == "≤" ? -1 : 1;
+  }
+  return 0;
+}
+
 bool is_number(std::string_view text) {
+  take_limit_mark(text);
   return parse_plain(text) || parse_number(text, '.') || parse_number(text, ',');
 }
 
@@ -69,48 +79,73 @@ bool is_missing(std::string_view text, const Settings& settings) {
          among(lower_case(text), " na nan -nan n/a #n/a n.a. null missing ? ");
 }
 
+/// The last row's number, with what it shows of the column's decimal mark.
+std::optional<double> NumberColumn::read(std::string_view text, std::size_t line,
+                                         const Settings& settings) {
+  // Once a point is known to be the decimal mark, most cells need only this.
+  if (const auto plain = shows('.') ? parse_plain(text) : std::nullopt) return plain;
+  const auto as_point = settings.decimal == ',' ? std::nullopt : parse_number(text, '.');
+  const auto as_comma = settings.decimal == '.' ? std::nullopt : parse_number(text, ',');
+  const std::optional<double> value = as_point ? as_point : as_comma;
+  if (!value) return {};
+  if (!as_point || !as_comma) {
+    if (!includes(settings.missing_numbers, *value))
+      (as_point ? point_ : comma_).sure.note(text, line);
+    return value;
+  }
+  if (*as_point == *as_comma) {
+    whole_numbers_ = whole_numbers_ || std::abs(*value) < thousand;
+    return value;
+  }
+  const bool comma = text.find(',') != std::string_view::npos;
+  Mark& mark = comma ? comma_ : point_;
+  mark.doubtful.note(text, line);
+  mark.doubtful_rows.resize(values_.size());
+  mark.doubtful_rows.back() = true;
+  return comma ? as_comma : as_point;
+}
+
 void NumberColumn::add(std::string_view text, std::size_t line, const Settings& settings) {
   values_.push_back(NAN);
   if (is_missing(text, settings)) return;
-
-  // Once a point is known to be the decimal mark, most cells need only this.
-  std::optional<double> value = shows('.') ? parse_plain(text) : std::nullopt;
-  if (!value && is_letter(text.back()) && among(lower_case(text), " true false ")) {
-    value = lower_case(text) == "true" ? 1 : 0;
-  } else if (!value) {
-    const auto as_point = settings.decimal == ',' ? std::nullopt : parse_number(text, '.');
-    const auto as_comma = settings.decimal == '.' ? std::nullopt : parse_number(text, ',');
-    value = as_point ? as_point : as_comma;
-    if (!value) {
-      ++words_;
-      word_.note(text, line);
-      if (labels_.size() >= most_labels && !labels_.contains(text)) return;
-      if (++labels_[std::string(text)] == 1) label_order_.emplace_back(text);
-      label_numbers_.resize(values_.size());
-      label_numbers_.back() = 1 + (std::ranges::find(label_order_, text) - label_order_.begin());
-      return;
-    }
-    if (!as_point || !as_comma) {
-      if (!includes(settings.missing_numbers, *value))
-        (as_point ? point_ : comma_).sure.note(text, line);
-    } else if (*as_point == *as_comma) {
-      whole_numbers_ = whole_numbers_ || std::abs(*value) < thousand;
-    } else {
-      const bool comma = text.find(',') != std::string_view::npos;
-      value = comma ? as_comma : as_point;
-      Mark& mark = comma ? comma_ : point_;
-      mark.doubtful.note(text, line);
-      mark.doubtful_rows.resize(values_.size());
-      mark.doubtful_rows.back() = true;
-    }
+  std::string_view number = text;
+  const std::int8_t side = take_limit_mark(number);
+  const bool truth = is_letter(text.back()) && among(lower_case(text), " true false ");
+  const std::optional<double> value =
+      truth ? std::optional(lower_case(text) == "true" ? 1.0 : 0.0) : read(number, line, settings);
+  if (!value || !includes(settings.missing_numbers, *value)) labels_.add(text, values_.size() - 1);
+  if (!value) {
+    ++words_;
+    word_.note(text, line);
+    return;
   }
-  ++numbers_;
+  if (side == 0) {
+    ++numbers_;
+  } else {
+    censoring_.resize(values_.size());
+    censoring_.back() = side;
+  }
   if (text.back() == '%') {
     percent_.note(text, line);
   } else if (*value > 0 && *value <= 1) {
     fraction_.note(text, line);
   }
   values_.back() = *value;
+}
+
+/// Of a column that holds words. To drop a value that was too small to measure biases a fit.
+std::string NumberColumn::fault(const std::string& name, const Settings& settings) const {
+  std::string word = lower_case(word_.text);
+  std::erase(word, '.');
+  const bool undetected =
+      word.starts_with('<') || among(word, " nd bdl bld bql blq lod loq mdl nondetect non-detect ");
+  const std::string mend =
+      undetected ? "write a value that was not detected as its limit, as in <0.05"
+                 : fmt::format("correct it, or if it marks a gap add missing = [{}]",
+                               Value(word_.text.size() > longest_shown ? "…" : word_.text).toml());
+  return settings.at(word_.line, "column {} holds {}, which is not a number{}; {}", shown(name),
+                     shown(word_.text), words_ > 1 ? fmt::format(" ({} such cells)", words_) : "",
+                     mend);
 }
 
 /// Reads the doubtful cells. Returns what prevents that, if anything does.
@@ -154,23 +189,17 @@ std::string NumberColumn::settle(const std::string& name, char decimal, char del
 DataColumn NumberColumn::finish(std::string name, char decimal, char delimiter,
                                 const Settings& settings, std::vector<std::string>& warnings) {
   DataColumn column{std::move(name)};
+  std::move(labels_).give_to(column, values_.size());
   if (words_ > 0) {
-    column.labels = std::move(label_order_);
-    column.label_numbers = std::move(label_numbers_);
-    column.label_numbers.resize(values_.size());
-    column.problem =
-        settings.at(word_.line,
-                    "column {} holds {}, which is not a number{}; correct it, or if it marks a gap "
-                    "add missing = [{}]",
-                    shown(column.name), shown(word_.text),
-                    words_ > 1 ? fmt::format(" ({} such cells)", words_) : "",
-                    Value(word_.text.size() > longest_shown ? "…" : word_.text).toml());
+    column.problem = fault(column.name, settings);
     // With this few numbers it is a column of text, and not a column of numbers with faults.
     constexpr double few = 0.1;
     if (numbers_ < few * words_) return column;
   } else {
     column.problem = settle(column.name, decimal, delimiter, settings, warnings);
   }
+  if (!censoring_.empty()) censoring_.resize(values_.size());
+  column.censoring = std::move(censoring_);
   column.values = std::move(values_);
   for (const double code : settings.missing_numbers) std::ranges::replace(column.values, code, NAN);
   return column;

@@ -1,9 +1,8 @@
 // Numbers as they are written in different countries, and a column of them.
 #pragma once
 
-#include <map>
-
 #include "bann/data_source.hpp"
+#include "labels.hpp"
 #include "records.hpp"
 
 namespace bann::delimited {
@@ -11,7 +10,9 @@ namespace bann::delimited {
 /// What the text is worth if `decimal` marks its fraction; other marks may group thousands.
 /// 45% is 45.
 std::optional<double> parse_number(std::string_view text, char decimal);
-bool is_number(std::string_view text);    ///< under either mark
+/// Takes a mark such as < or ≥ off the front, and gives DataColumn::censoring for it.
+std::int8_t take_limit_mark(std::string_view& text);
+bool is_number(std::string_view text);    ///< under either mark; a limit such as <0.05 is one
 double number_in(std::string_view text);  ///< with a point if it can be; NaN if it is none
 bool is_missing(std::string_view text, const Settings& settings);
 
@@ -24,8 +25,7 @@ class NumberColumn {
   void reserve(std::size_t rows) { values_.reserve(rows); }
   void drop_last() { values_.pop_back(); }
   const std::vector<double>& values() const { return values_; }
-  /// How often each of the first few words stands in it.
-  const std::map<std::string, std::size_t, std::less<>>& labels() const { return labels_; }
+  const Labels& labels() const { return labels_; }
 
   /// `decimal` is the mark that the file's columns agree on, if any.
   DataColumn finish(std::string name, char decimal, char delimiter, const Settings& settings,
@@ -45,16 +45,17 @@ class NumberColumn {
     Example sure, doubtful;
     std::vector<bool> doubtful_rows;
   };
+  std::optional<double> read(std::string_view text, std::size_t line, const Settings& settings);
+  std::string fault(const std::string& name, const Settings& settings) const;
   std::string settle(const std::string& name, char decimal, char delimiter,
                      const Settings& settings, std::vector<std::string>& warnings);
 
   std::vector<double> values_;
   Mark point_, comma_;
   Example word_, percent_, fraction_;
-  std::map<std::string, std::size_t, std::less<>> labels_;
-  std::vector<std::string> label_order_;
-  std::vector<std::uint8_t> label_numbers_;  ///< see DataColumn
-  std::size_t numbers_ = 0;
+  Labels labels_;
+  std::vector<std::int8_t> censoring_;  ///< up to the last limit
+  std::size_t numbers_ = 0;             ///< but for limits
   std::size_t words_ = 0;
   bool whole_numbers_ = false;
 };

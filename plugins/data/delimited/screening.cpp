@@ -1,4 +1,4 @@
-// What a column holds beside measurements: gap codes, row numbers and flags.
+// What a column holds beside measurements: gap codes, row numbers, limits and flags.
 #include <set>
 
 #include "table.hpp"
@@ -30,9 +30,68 @@ bool numbers_rows(const DataColumn& column, std::size_t c, const FileLayout& lay
   return most(counts) || (named && most(seen.size()));
 }
 
+/// For each row, the limit that a column of short remarks marks; empty if it marks none.
+std::vector<std::int8_t> remarked_limits(const DataColumn& column) {
+  constexpr std::size_t longest_remark = 3;
+  std::vector<std::int8_t> of_label{0};
+  for (std::string_view label : column.labels) {
+    const std::int8_t side = take_limit_mark(label);
+    if (label.size() > longest_remark) return {};
+    of_label.push_back(label.empty() ? side : std::int8_t{0});
+  }
+  if (!column.values.empty() || std::ranges::count(of_label, 0) == std::ssize(of_label)) return {};
+  std::vector<std::int8_t> sides;
+  sides.reserve(column.label_numbers.size());
+  for (const std::uint8_t label : column.label_numbers) sides.push_back(of_label[label]);
+  return sides;
+}
+
+/// Agencies write < in a column of its own, on either side of the value. Of two neighbours, it
+/// belongs to the one whose name it bears, or else the one whose marked values repeat, as limits
+/// do.
+void join_remarks(const Settings& settings, DataTable& table) {
+  for (std::size_t c = 0; c < table.columns.size(); ++c) {
+    const DataColumn& remarks = table.columns[c];
+    const std::vector<std::int8_t> sides = remarked_limits(remarks);
+    if (sides.empty()) continue;
+    std::vector<DataColumn*> neighbours;
+    for (const std::size_t other : {c + 1, c - 1}) {
+      if (other >= table.columns.size()) continue;
+      DataColumn& column = table.columns[other];
+      if (!column.values.empty() && !column.date_part && column.censoring.empty())
+        neighbours.push_back(&column);
+    }
+    if (neighbours.empty()) continue;
+    DataColumn& owner = *std::ranges::min(neighbours, {}, [&](const DataColumn* column) {
+      std::set<double> limits;
+      std::size_t gaps = 0;
+      for (std::size_t i = 0; i < sides.size(); ++i) {
+        if (sides[i] != 0 && std::isnan(column->values[i])) ++gaps;
+        if (sides[i] != 0 && !std::isnan(column->values[i])) limits.insert(column->values[i]);
+      }
+      const bool named = remarks.name.starts_with(column->name) ||
+                         (column->name.size() > 1 && remarks.name.ends_with(column->name));
+      return std::tuple(!named, gaps, limits.size());
+    });
+    owner.censoring = sides;
+    table.notes.push_back(settings.at(0, "column {} marks the limits in column {}",
+                                      shown(remarks.name), shown(owner.name)));
+  }
+}
+
+/// A limit repeats and lies at one end, as a gap code does, but is none.
+std::vector<double> measured_values(const DataColumn& column) {
+  std::vector<double> values = column.values;
+  for (std::size_t i = 0; i < column.censoring.size(); ++i) {
+    if (column.censoring[i] != 0) values[i] = NAN;
+  }
+  return values;
+}
+
 }  // namespace
 
 void screen_columns(const FileLayout& layout, const Settings& settings, DataTable& table) {
+  join_remarks(settings, table);
   std::set<double> codes;
   for (std::size_t c = 0; c < table.columns.size(); ++c) {
     DataColumn& column = table.columns[c];
@@ -42,10 +101,10 @@ void screen_columns(const FileLayout& layout, const Settings& settings, DataTabl
       table.notes.push_back(
           settings.at(0, "column {} {}", shown(column.name),
                       column.index ? "numbers the rows, and is an input only if `inputs` names it"
-                                   : "holds text, and is not an input"));
+                                   : "holds text"));
       continue;
     }
-    const Suspects suspects = find_suspects(column.values, settings.genuine);
+    const Suspects suspects = find_suspects(measured_values(column), settings.genuine);
     const auto line_of = [&](double value) { return table.lines[place_of(column.values, value)]; };
     for (const double code : suspects.codes) {
       table.notes.push_back(settings.at(
@@ -79,10 +138,11 @@ void screen_columns(const FileLayout& layout, const Settings& settings, DataTabl
 void count_qualifiers(const std::string& name, const NumberColumn& column, DataTable& table) {
   std::size_t provisional = 0;
   std::size_t estimated = 0;
-  const bool coded =
-      name.ends_with("_cd") || column.labels().contains("A:e") || column.labels().contains("P:e");
-  for (const auto& [label, count] : column.labels()) {
-    for (const std::string& word : words_of(label)) {
+  const std::vector<std::string>& labels = column.labels().texts();
+  const bool coded = name.ends_with("_cd") || includes(labels, "A:e") || includes(labels, "P:e");
+  for (std::size_t k = 0; k < labels.size(); ++k) {
+    const std::size_t count = column.labels().counts()[k];
+    for (const std::string& word : words_of(labels[k])) {
       provisional += word == "provisional" || (coded && word == "p") ? count : 0;
       estimated += word == "estimated" || (coded && word == "e") ? count : 0;
     }

@@ -96,7 +96,11 @@ Levels by_category(const Dataset& data, const Variable& variable, const std::vec
     levels.add(levels.x.size(), {own.begin(), own.end()});
     others.erase(own.begin(), own.end());
   }
-  if (!others.empty()) levels.axis.categories.emplace_back("other");
+  // Of two labels, the first has no indicator.
+  const Value& labels = data.recipe["categories"][variable.name];
+  if (!others.empty())
+    levels.axis.categories.push_back(labels.items().size() == 2 ? labels.items()[0].text()
+                                                                : "other");
   levels.add(levels.x.size(), others);
   return levels;
 }
@@ -124,7 +128,7 @@ std::vector<Series> curves_of(const Rows& train, const Rows& background, const R
     for (std::size_t draw = 0; draw < responses.draws(); ++draw) {
       const support::Matrix values = responses.of(rows, draw);
       for (std::size_t r = 0; r < curves.size(); ++r) {
-        means[r].push_back(responses.in_own_units(r, support::mean(values.row(r))));
+        means[r].push_back(responses.in_own_units(support::mean(values.row(r))));
       }
     }
     for (std::size_t r = 0; r < curves.size(); ++r) {
@@ -171,9 +175,8 @@ void add_curves(const Run& run, const Responses& responses, std::span<const Vari
         curves_of(data.train, background, responses, variable, levels);
     for (std::size_t r = 0; r < curves.size(); ++r) {
       const std::string& name = responses.names()[r];
-      // Classes share a panel, and targets, which have units of their own, do not.
-      if (r == 0 || !classes) {
-        const bool logged = r == 0 && !classes && is_logged(data.target_scale);
+      if (r == 0) {  // Classes share a panel.
+        const bool logged = is_logged(data.target_scale);
         figure.panels.push_back(
             {variable.name,
              levels.axis,

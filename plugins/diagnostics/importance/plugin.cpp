@@ -10,6 +10,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 #include "bann/diagnostic.hpp"
@@ -17,6 +18,8 @@
 #include "bann/plugin.hpp"
 #include "bann/support/linear_algebra.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/targets.hpp"
+#include "categories.hpp"
 #include "curves.hpp"
 #include "variables.hpp"
 
@@ -31,7 +34,8 @@ struct Measure {
 };
 
 /// The three that read the weights, which are defined for one hidden layer.
-std::vector<Measure> weight_measures(const Run& run, std::size_t inputs) {
+std::vector<Measure> weight_measures(const Run& run, std::span<const NamedInput> named) {
+  const std::size_t inputs = run.target.rows().inputs();
   const std::vector<Node>& nodes = run.target.layout().nodes;
   if (nodes.empty() || std::ranges::any_of(nodes, [&](const Node& node) {
         return node.layer > 0 || node.incoming.size() != inputs + 1 || node.outgoing.size() != 1;
@@ -55,24 +59,40 @@ std::vector<Measure> weight_measures(const Run& run, std::size_t inputs) {
       }
     }
   }
-  return {{"modified-connection-weight", std::move(modified)},
-          {"connection-weight", std::move(plain)},
-          {"garson", std::move(garson)}};
+  const auto by_name = [&](const Matrix& of_inputs, auto combine) {
+    Matrix result(of_inputs.rows, named.size());
+    for (std::size_t s = 0; s < result.rows; ++s) {
+      for (std::size_t i = 0; i < named.size(); ++i)
+        result(s, i) = (named[i].*combine)(of_inputs.row(s));
+    }
+    return result;
+  };
+  return {{"modified-connection-weight", by_name(modified, &NamedInput::slope)},
+          {"connection-weight", by_name(plain, &NamedInput::slope)},
+          {"garson", by_name(garson, &NamedInput::sum)}};
 }
 
-/// By differences, so that it serves any model whose rows stand alone.
-Measure derivative_measure(const Run& run, const Responses& responses, std::size_t most_rows) {
+/// By differences, so that it serves any model whose rows stand alone. A category has no slope, and
+/// is taken from another row, which moves a standardised input by √2.
+Measure derivative_measure(const Run& run, std::span<const NamedInput> named,
+                           const Responses& responses, std::size_t most_rows, Rng& rng) {
   const Rows& train = run.target.rows();
   const Rows unmoved = train.select(evenly_spaced(train.size(), most_rows));
   std::vector<Matrix> before;
   for (std::size_t s = 0; s < responses.draws(); ++s) before.push_back(responses.of(unmoved, s));
 
-  Matrix slopes(responses.draws(), train.inputs());
-  for (std::size_t i = 0; i < train.inputs(); ++i) {
+  Matrix slopes(responses.draws(), named.size());
+  for (std::size_t i = 0; i < named.size(); ++i) {
     Rows rows = unmoved.slice(0, unmoved.size());
-    const double deviation = std::sqrt(support::variance(rows.input(i)));
-    const double step = 1e-6 * (deviation > 0 ? deviation : 1);
-    for (double& x : rows.edit_input(i)) x += step;
+    double step = std::numbers::sqrt2;
+    if (named[i].is_category()) {
+      rows = with_inputs_of(rows, {.inputs = named[i].inputs}, rows, rng.permutation(rows.size()));
+    } else {
+      const std::size_t k = named[i].inputs.front();
+      const double deviation = std::sqrt(support::variance(rows.input(k)));
+      step = 1e-6 * (deviation > 0 ? deviation : 1);
+      for (double& x : rows.edit_input(k)) x += step;
+    }
     for (std::size_t s = 0; s < responses.draws(); ++s) {
       std::vector<double> change = responses.of(rows, s).values;
       support::add_scaled(-1, before[s].values, change);
@@ -98,13 +118,13 @@ std::vector<std::vector<double>> shares_of(const Matrix& contributions) {
 }
 
 /// It comes from the data alone, so it has no distribution.
-void add_yardstick(const Run& run, Table& table, Panel& panel) {
+void add_yardstick(const Run& run, std::span<const NamedInput> named, Table& table, Panel& panel) {
   constexpr double none = std::numeric_limits<double>::quiet_NaN();
-  Series series{.mark = Series::Mark::intervals,
-                .label = "partial-mutual-information",
-                .y = partial_information_shares(run.target.rows()),
-                .colour = -1};
-  for (std::size_t i = 0; i < series.y.size(); ++i) {
+  Series series{
+      .mark = Series::Mark::intervals, .label = "partial-mutual-information", .colour = -1};
+  const std::vector<double> shares = partial_information_shares(run.target.rows());
+  for (std::size_t i = 0; i < named.size() && !shares.empty(); ++i) {
+    series.y.push_back(named[i].sum(shares));
     series.x.push_back(i);
     table.rows.push_back(
         {panel.x.categories[i], series.label, none, none, series.y[i], none, none});
@@ -165,23 +185,28 @@ class Importance final : public Diagnostic {
         yardstick_(options.flag("yardstick")) {}
 
   Findings diagnose(const Run& run, Rng& rng) override {
-    const std::vector<std::string>& names = run.target.data().input_names;
-    if (names.empty()) return {};
+    if (run.target.data().input_names.empty()) return {};
+    return for_each_target(run, [&](const Run& one) { return of_one_target(one, rng); });
+  }
+
+ private:
+  Findings of_one_target(const Run& run, Rng& rng) const {
     // Whole variables move the responses far, so that fewer draws and rows measure them as well.
     const Responses responses(run, (draws_ + 1) / 2);
     Findings findings;
     const std::vector<Variable> ranked = add_variables(
         variables_of(run, responses, std::max<std::size_t>(rows_ / 2, 2), rng), findings);
     add_curves(run, responses, ranked, rng, findings);
-    add_inputs(run, findings);
+    add_inputs(run, rng, findings);
     return findings;
   }
 
- private:
-  void add_inputs(const Run& run, Findings& findings) const {
-    const std::vector<std::string>& names = run.target.data().input_names;
-    std::vector<Measure> measures = weight_measures(run, names.size());
-    measures.push_back(derivative_measure(run, Responses(run, draws_), rows_));
+  void add_inputs(const Run& run, Rng& rng, Findings& findings) const {
+    const std::vector<NamedInput> named = named_inputs(run.target.data());
+    std::vector<std::string> names(named.size());
+    std::ranges::transform(named, names.begin(), &NamedInput::name);
+    std::vector<Measure> measures = weight_measures(run, named);
+    measures.push_back(derivative_measure(run, named, Responses(run, draws_), rows_, rng));
 
     Table table{.name = "importance",
                 .title = "Relative importance of the inputs (%), with 95% intervals",
@@ -205,7 +230,9 @@ class Importance final : public Diagnostic {
       }
       panel.series.push_back(std::move(series));
     }
-    if (names.size() > 1 && yardstick_) add_yardstick(run, table, panel);
+    // It takes the target for a number, which a place among several classes is not.
+    if (names.size() > 1 && yardstick_ && run.target.data().classes.size() <= 2)
+      add_yardstick(run, named, table, panel);
     findings.tables.insert(findings.tables.begin(), std::move(table));
     if (names.size() == 1) return;
     findings.figures.push_back({.name = "importance",

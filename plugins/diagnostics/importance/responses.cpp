@@ -18,14 +18,10 @@ Responses::Responses(const Run& run, std::size_t most_draws)
       draws_(evenly_spaced(run.positions.total(), most_draws)) {
   const Dataset& data = run.target.data();
   names_ = classes_ ? data.classes : std::vector{data.target_name};
-  for (const OtherTarget& other : data.other_targets) names_.push_back(other.name);
 }
 
-double Responses::in_own_units(std::size_t response, double value) const {
-  if (classes_) return value;
-  const Dataset& data = run_.target.data();
-  return (response == 0 ? data.target_scale : data.other_targets[response - 1].scale)
-      .to_original(value);
+double Responses::in_own_units(double value) const {
+  return run_.target.data().target_scale.to_original(value);
 }
 
 support::Matrix Responses::of(const Rows& rows, std::size_t draw) const {
@@ -40,13 +36,8 @@ support::Matrix Responses::of(const Rows& rows, std::size_t draw) const {
     target.likelihood().class_probabilities(own, rows, outputs, responses.values);
     return responses;
   }
-  // Each target has an equal run of the outputs, and its location comes first.
-  for (std::size_t r = 0; r < responses.rows; ++r) {
-    const auto locations =
-        std::span(outputs).subspan(r * outputs.size() / responses.rows, rows.size());
-    std::ranges::transform(locations, responses.row(r).begin(),
-                           [&](double output) { return target.likelihood().expected(output); });
-  }
+  std::ranges::transform(std::span(outputs).first(rows.size()), responses.values.begin(),
+                         [&](double output) { return target.likelihood().expected(output); });
   return responses;
 }
 

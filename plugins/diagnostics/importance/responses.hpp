@@ -12,8 +12,8 @@ namespace bann::importance {
 
 std::vector<std::size_t> evenly_spaced(std::size_t count, std::size_t most);
 
-/// A response is a target's expected value on the model's scale, or the probability of a class. An
-/// output that only sets the noise is none.
+/// A response is the target's expected value on the model's scale, or the probability of a class.
+/// An output that only sets the noise is none.
 class Responses {
  public:
   /// Keep `run` while this lives.
@@ -21,7 +21,7 @@ class Responses {
 
   std::size_t draws() const { return draws_.size(); }
   const std::vector<std::string>& names() const { return names_; }
-  double in_own_units(std::size_t response, double value) const;
+  double in_own_units(double value) const;
   /// A row for each response, and a column for each of `rows`.
   support::Matrix of(const Rows& rows, std::size_t draw) const;
 

@@ -64,7 +64,9 @@ double mixture_quantile(const Members& members, std::size_t row, std::size_t lev
     for (const Member& member : members) below += member.weight * member.cdf(row, middle);
     (below < probability ? lower : upper) = middle;
   }
-  return (lower + upper) / 2;
+  const bool counts = std::ranges::all_of(
+      members, [](const Member& member) { return member.columns.contains("whole"); });
+  return counts ? std::round((lower + upper) / 2) : (lower + upper) / 2;
 }
 
 /// Drops the members that have no weight. False unless all predict the same rows.
@@ -120,12 +122,15 @@ void mix(const Members& members, const std::vector<Cell>& key, Table& prediction
     auto& row = predictions.rows.emplace_back(key);
     row.insert(row.end(), {fmt::format("{:.0f}", first.at("row")[i]), date_of(first, i),
                            name_of(split), observed, mean, median, lower, upper});
-    const double error = (std::isnan(mean) ? median : mean) - observed;
+    // A censored row has no error, and is inside, as long as its range is reached.
+    const double side = first.contains("censoring") ? first.at("censoring")[i] : 0;
+    double error = (std::isnan(mean) ? median : mean) - observed;
+    if (error * side > 0) error = 0;
     Sums& sum = sums[split];
     sum.rows += 1;
     sum.squares += error * error;
     sum.absolute += std::abs(error);
-    sum.inside += observed >= lower && observed <= upper ? 1 : 0;
+    sum.inside += (observed >= lower || side > 0) && (observed <= upper || side < 0) ? 1 : 0;
     sum.log_density += support::log_sum_exp(densities);
   }
   for (const auto& [split, sum] : sums) {
@@ -149,6 +154,10 @@ class Averaging final : public Diagnostic {
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
     const Dataset& data = run.target.data();
+    if (!data.classes.empty() || !data.other_targets.empty()) {
+      return {.warnings = {"Averaging needs one target of numbers; take it out of `diagnostics`."}};
+    }
+    const bool whole = run.target.likelihood().support().discrete;
     Table table{.name = quantile_file,
                 .place = Table::Place::run_file,
                 .columns = {"row", "time", "split", "observed", "mean", "log_density", "offset"}};
@@ -166,7 +175,11 @@ class Averaging final : public Diagnostic {
                             static_cast<double>(data.split[i]), data.observed[i], p.mean,
                             p.log_density, data.offsets.empty() ? not_a_number : data.offsets[i]});
       row.insert(row.end(), p.quantiles.begin(), p.quantiles.end());
+      if (data.all.censored()) row.emplace_back(data.all.censoring()[i]);
+      if (whole) row.emplace_back(1.0);
     }
+    if (data.all.censored()) table.columns.emplace_back("censoring");
+    if (whole) table.columns.emplace_back("whole");
     Findings findings;
     findings.tables.push_back(std::move(table));
     if (stacking_) findings.tables.push_back(leave_one_out(run).table(stacking_file));

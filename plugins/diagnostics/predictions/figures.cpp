@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bann/support/statistics.hpp"
+#include "scores.hpp"
 
 namespace bann::predictions {
 namespace {
@@ -31,6 +32,16 @@ std::vector<std::size_t> evenly(std::span<const std::size_t> rows, std::size_t m
     chosen[i] = rows[i * (rows.size() - 1) / std::max<std::size_t>(chosen.size() - 1, 1)];
   }
   return chosen;
+}
+
+Series censored_points() {
+  return {.mark = Series::Mark::points, .label = "censored, at its limit", .colour = 1};
+}
+
+/// Unless it is empty.
+std::vector<Series> with(std::vector<Series> all, const Series& more) {
+  if (!more.x.empty()) all.push_back(more);
+  return all;
 }
 
 Figure series_figure(const Dataset& data, std::span<const Prediction> predictions,
@@ -65,6 +76,7 @@ Figure series_figure(const Dataset& data, std::span<const Prediction> prediction
   Series centre{Series::Mark::line, "predicted"};
   Series observed{Series::Mark::points, "observed"};
   observed.colour = -1;
+  Series censored = censored_points();
   const auto add = [&](double x, double lower, double upper, double point) {
     limits.x.push_back(x);
     limits.lower.push_back(lower);
@@ -74,16 +86,18 @@ Figure series_figure(const Dataset& data, std::span<const Prediction> prediction
   };
   for (const std::size_t i : shown) {
     const double place = dated ? data.times[i] : static_cast<double>(data.row_numbers[i]);
-    const double x = in_time ? place : static_cast<double>(observed.x.size() + 1);
+    const double x = in_time ? place : static_cast<double>(centre.x.size() + 1);
     if (in_time && i != shown.front() && data.all.follows()[i] == 0) add(x, gap, gap, gap);
     add(x, predictions[i].lower, predictions[i].upper, points[i]);
-    observed.x.push_back(x);
-    observed.y.push_back(data.observed[i]);
+    Series& own = side_of(data, i) == 0 ? observed : censored;
+    own.x.push_back(x);
+    own.y.push_back(data.observed[i]);
   }
   return {"series",
           data.target_name + " with its prediction limits",
           caption + " The limits include the noise.",
-          {{"", across, value_axis(data, predictions, shown), {limits, centre, observed}}}};
+          {{"", across, value_axis(data, predictions, shown),
+            with({limits, centre, observed}, censored)}}};
 }
 
 Figure scatter_figure(const Dataset& data, std::span<const Prediction> predictions,
@@ -92,11 +106,13 @@ Figure scatter_figure(const Dataset& data, std::span<const Prediction> predictio
   std::ranges::stable_sort(ranked, {}, [&](std::size_t i) { return data.observed[i]; });
   const std::vector<std::size_t> shown = evenly(ranked, 400);
   Series dots{Series::Mark::points};
+  Series censored = censored_points();
   for (const std::size_t i : shown) {
-    dots.x.push_back(data.observed[i]);
-    dots.y.push_back(points[i]);
+    Series& own = side_of(data, i) == 0 ? dots : censored;
+    own.x.push_back(data.observed[i]);
+    own.y.push_back(points[i]);
   }
-  const std::vector ends{dots.x.front(), dots.x.back()};
+  const std::vector ends{data.observed[shown.front()], data.observed[shown.back()]};
   const Series equal{Series::Mark::dashed, "", ends, ends, {}, {}, -1};
   const Axis::Type type = value_axis(data, predictions, shown).type;
   return {"predicted-observed",
@@ -107,7 +123,7 @@ Figure scatter_figure(const Dataset& data, std::span<const Prediction> predictio
           {{"",
             {"observed " + data.target_name, type},
             {"predicted " + data.target_name, type},
-            {dots, equal}}}};
+            with({dots, equal}, censored)}}};
 }
 
 }  // namespace

@@ -12,6 +12,8 @@
 #include "bann/diagnostic.hpp"
 #include "bann/predictive.hpp"
 #include "bann/recipe.hpp"
+#include "bann/targets.hpp"
+#include "classes.hpp"
 #include "figures.hpp"
 #include "scores.hpp"
 #include "skill.hpp"
@@ -39,14 +41,15 @@ struct LimitScores {
 };
 
 /// The true function has no noise, so it is held against the limits of the output alone.
-LimitScores score_limits(std::span<const Prediction> predictions, std::span<const double> values,
+LimitScores score_limits(const Dataset& data, std::span<const Prediction> predictions,
                          std::span<const std::size_t> rows, bool measured) {
   LimitScores sums{0, 0, 0, 0};
   for (const std::size_t i : rows) {
     const Prediction& p = predictions[i];
     const double lower = measured ? p.lower : p.mean_lower;
     const double upper = measured ? p.upper : p.mean_upper;
-    sums.coverage += values[i] >= lower && values[i] <= upper ? 1 : 0;
+    sums.coverage += measured ? share_inside(p, data.observed[i], side_of(data, i))
+                              : share_inside({.lower = lower, .upper = upper}, data.truth[i], 0);
     sums.width += upper - lower;
     sums.log_predictive += measured ? p.log_density : blank;
     sums.crps += measured ? p.crps : blank;
@@ -54,12 +57,6 @@ LimitScores score_limits(std::span<const Prediction> predictions, std::span<cons
   const auto count = static_cast<double>(rows.size());
   return {sums.coverage / count, sums.width / count, sums.log_predictive / count,
           sums.crps / count};
-}
-
-std::vector<std::size_t> scored_rows(const Run& run, Split split) {
-  std::vector<std::size_t> rows = run.target.data().indices(split);
-  std::erase_if(rows, [&](std::size_t i) { return i < run.target.layout().spin_up; });
-  return rows;
 }
 
 Table prediction_table(const Run& run, std::span<const Prediction> predictions) {
@@ -74,7 +71,11 @@ Table prediction_table(const Run& run, std::span<const Prediction> predictions) 
     table.rows.push_back({std::to_string(data.row_numbers[i]), data.date(i), name_of(data.split[i]),
                           data.observed[i], p.mean, p.median, p.lower, p.upper, p.mean_lower,
                           p.mean_upper, p.outside_range() ? "true" : "false", p.log_density});
+    if (!data.all.censored()) continue;
+    const double side = side_of(data, i);
+    table.rows.back().emplace_back(side < 0 ? "below" : (side > 0 ? "above" : ""));
   }
+  if (data.all.censored()) table.columns.emplace_back("censored");
   return table;
 }
 
@@ -92,9 +93,9 @@ Table metric_table(const Run& run, std::span<const Prediction> predictions,
       const std::vector<double>& values = measured ? data.observed : data.truth;
       for (const auto& [name, points, ahead] : predictors) {
         if (rows.empty() || values.empty() || points.empty()) continue;
-        const Scores s = score(points, values, rows);
+        const Scores s = score(measured ? held_at_limits(data, points) : points, values, rows);
         const LimitScores limits =
-            name == "posterior" ? score_limits(predictions, values, rows, measured) : LimitScores{};
+            name == "posterior" ? score_limits(data, predictions, rows, measured) : LimitScores{};
         table.rows.push_back({name, name_of(split), measured ? "measured" : "true", s.rmse, s.mae,
                               s.ce, limits.coverage, limits.log_predictive, limits.crps, s.kge,
                               s.bias, limits.width,
@@ -135,8 +136,9 @@ std::string loss_to(const Predictor& baseline, const Predictor& model, const Dat
 }
 
 void state_answer(const Dataset& data, std::span<const Prediction> predictions,
-                  const std::vector<Predictor>& predictors, const std::vector<std::size_t>& rows,
+                  std::vector<Predictor> predictors, const std::vector<std::size_t>& rows,
                   Findings& findings) {
+  for (Predictor& predictor : predictors) predictor.points = held_at_limits(data, predictor.points);
   const char* split = name_of(data.split[rows.front()]);
   const Predictor& model = predictors.front();
   std::string baselines;
@@ -154,17 +156,16 @@ void state_answer(const Dataset& data, std::span<const Prediction> predictions,
   std::string ahead = model.ahead == 1 ? ", one step ahead" : "";
   if (model.ahead > 1) ahead = fmt::format(", {} steps ahead", model.ahead);
   const Scores scores = score(model.points, data.observed, rows);
-  const double coverage = score_limits(predictions, data.observed, rows, true).coverage;
+  const double coverage = score_limits(data, predictions, rows, true).coverage;
   findings.headlines.push_back(
       fmt::format("{}On {} {} rows{}: MAE {:.4g}{}, CE {:.3f}, and {:.1f}% inside the 95% limits.",
                   losses.empty() ? "" : losses + ". ", rows.size(), split, ahead, scores.mae,
                   baselines.empty() ? "" : baselines + ")", scores.ce, 100 * coverage));
-  const auto outside =
-      std::ranges::count_if(rows, [&](std::size_t i) { return predictions[i].outside_range(); });
-  if (outside > 0) {
-    findings.notes.push_back(fmt::format(
-        "Outside the training range: {} of the {} rows; see outside_range in predictions.csv.",
-        outside, split));
+  note_outside(data, predictions, rows, findings);
+  if (data.all.censored()) {
+    findings.notes.emplace_back(
+        "A censored row's error is how far its prediction lies on the wrong side of the limit, and "
+        "its log density is that of the probability beyond the limit.");
   }
   if (coverage < 0.9 - (2 * std::sqrt(0.95 * 0.05 / rows.size()))) {
     findings.warnings.push_back(fmt::format(
@@ -174,11 +175,44 @@ void state_answer(const Dataset& data, std::span<const Prediction> predictions,
   }
 }
 
+/// Of all the targets together, which is where their correlation tells. These rows come first.
+void add_joint_scores(const Run& run, Findings& findings) {
+  const std::vector<double> densities = joint_log_densities(run);
+  const auto mean_on = [&](const std::vector<std::size_t>& rows) {
+    double sum = 0;
+    for (const std::size_t i : rows) sum += densities[i];
+    return sum / static_cast<double>(rows.size());
+  };
+  Table& metrics = *std::ranges::find(findings.tables, "metrics", &Table::name);
+  metrics.title = "Metrics, in each target's own units";
+  for (const Split split : {Split::test, Split::validation, Split::train}) {
+    const std::vector<std::size_t> rows = scored_rows(run, split);
+    if (rows.empty()) continue;
+    std::vector<Cell> row{"(joint)", "posterior", name_of(split), "measured"};
+    row.resize(metrics.columns.size(), blank);
+    row[std::ranges::find(metrics.columns, "log_predictive") - metrics.columns.begin()] =
+        mean_on(rows);
+    metrics.rows.insert(metrics.rows.begin(), std::move(row));
+  }
+  const std::vector<std::size_t> rows = headline_rows(run);
+  findings.headlines.push_back(
+      fmt::format("The joint log density of the targets is {:.3f} on {} {} rows.", mean_on(rows),
+                  rows.size(), name_of(run.target.data().split[rows.front()])));
+}
+
 class Predictions final : public Diagnostic {
  public:
   explicit Predictions(const Options& options) : hindcast_(hindcast_request(options)) {}
 
   Findings diagnose(const Run& run, Rng& /*rng*/) override {
+    if (!run.target.data().classes.empty()) return diagnose_classes(run);
+    Findings findings = for_each_target(run, [&](const Run& one) { return diagnose_numbers(one); });
+    if (!run.target.data().other_targets.empty()) add_joint_scores(run, findings);
+    return findings;
+  }
+
+ private:
+  Findings diagnose_numbers(const Run& run) const {
     const Dataset& data = run.target.data();
     Predictive predictive(run);
     const std::vector<Prediction> predictions = predictive.predict(data.all);
@@ -225,7 +259,6 @@ class Predictions final : public Diagnostic {
     return findings;
   }
 
- private:
   HindcastRequest hindcast_;
 };
 

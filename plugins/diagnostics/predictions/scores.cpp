@@ -1,5 +1,7 @@
 #include "scores.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -30,6 +32,48 @@ void carry_errors(const Dataset& data, std::size_t spin_up, std::span<double> ou
 }
 
 }  // namespace
+
+std::vector<std::size_t> scored_rows(const Run& run, Split split) {
+  std::vector<std::size_t> rows = run.target.data().indices(split);
+  std::erase_if(rows, [&](std::size_t i) { return i < run.target.layout().spin_up; });
+  return rows;
+}
+
+std::vector<std::size_t> headline_rows(const Run& run) {
+  std::vector<std::size_t> rows;
+  for (const Split split : {Split::test, Split::validation, Split::train}) {
+    if (rows.empty()) rows = scored_rows(run, split);
+  }
+  return rows;
+}
+
+void note_outside(const Dataset& data, std::span<const Prediction> predictions,
+                  std::span<const std::size_t> rows, Findings& findings) {
+  const auto outside =
+      std::ranges::count_if(rows, [&](std::size_t i) { return predictions[i].outside_range(); });
+  if (outside == 0) return;
+  findings.notes.push_back(fmt::format(
+      "Outside the training range: {} of the {} rows; see outside_range in predictions.csv.",
+      outside, name_of(data.split[rows.front()])));
+}
+
+double side_of(const Dataset& data, std::size_t row) {
+  return data.all.censored() ? data.all.censoring()[row] : 0;
+}
+
+double share_inside(const Prediction& p, double observed, double side) {
+  constexpr double tail = 0.025;
+  if (side == 0) return observed >= p.lower && observed <= p.upper ? 1 : 0;
+  const double beyond = side < 0 ? p.probability : 1 - p.probability;
+  return std::clamp(beyond - tail, 0.0, 1 - (2 * tail)) / beyond;
+}
+
+std::vector<double> held_at_limits(const Dataset& data, std::vector<double> points) {
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (side_of(data, i) * (points[i] - data.observed[i]) > 0) points[i] = data.observed[i];
+  }
+  return points;
+}
 
 Scores score(std::span<const double> predicted, std::span<const double> observed,
              std::span<const std::size_t> rows) {
@@ -64,6 +108,7 @@ std::vector<double> deterministic_predictions(const Run& run, bool last_error) {
   extrapolation.set_rows(data.all);
   extrapolation.evaluate(run.target.model_parameters(run.fit));
   extrapolation.draw(0, outputs);
+  for (double& output : outputs) output = run.target.likelihood().expected(output);
   if (last_error) carry_errors(data, run.target.layout().spin_up, outputs);
   for (double& output : outputs) output = data.target_scale.to_original(output);
   return outputs;

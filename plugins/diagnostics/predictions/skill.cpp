@@ -78,14 +78,15 @@ Skill skill_of(std::span<const Hindcast* const> cases, const Dataset& data) {
     rows.push_back(one->row);
     points[one->row] = std::isnan(p.mean) ? p.median : p.mean;
     last_seen[one->row] = one->last_seen;
-    inside += observed >= p.lower && observed <= p.upper ? 1 : 0;
+    inside += share_inside(p, observed, side_of(data, one->row));
     width += p.upper - p.lower;
-    crps += p.crps;
+    crps += data.all.censored() ? blank : p.crps;  // A path takes every target as measured.
   }
   const auto count = static_cast<double>(cases.size());
-  const Scores scores = score(points, data.observed, rows);
-  return {count,        inside / count, width / count,
-          crps / count, scores.mae,     score(last_seen, data.observed, rows).mae,
+  const Scores scores = score(held_at_limits(data, points), data.observed, rows);
+  return {count,         inside / count,
+          width / count, crps / count,
+          scores.mae,    score(held_at_limits(data, last_seen), data.observed, rows).mae,
           scores.ce};
 }
 
@@ -278,9 +279,7 @@ HindcastRequest hindcast_request(const Options& options) {
 void add_skill(const Run& run, const OwnLead& own, HindcastRequest request, Findings& findings) {
   const Dataset& data = run.target.data();
   const bool series = !data.times.empty() || !data.persistence.empty();
-  const bool plain =
-      data.target_kind != TargetKind::classes && data.other_targets.empty() && !data.all.censored();
-  if (!series || !plain || own.rows.size() < fewest_rows) return;
+  if (!series || own.rows.size() < fewest_rows) return;
   Hindcasts found;
   request.first = own.rows.front();
   request.last = own.rows.back();

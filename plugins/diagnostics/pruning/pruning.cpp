@@ -109,6 +109,8 @@ class Pruning final : public Diagnostic {
     if (run.target.layout().nodes.empty() || run.changes_model || run.positions.total() < 20) {
       return {};
     }
+    // The nodes of separately trained deep networks cannot be matched with one another.
+    if (run.own_starts && run.target.layout().nodes.back().layer > 0) return {};
     const std::vector<OutputWeight> weights = output_weights(run, level_);
     if (weights.empty()) return {};
 

@@ -1,17 +1,10 @@
-// The quantile residuals under one draw, and what is measured of them.
+// What is measured of the quantile residuals under one draw.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "bann/likelihood.hpp"
-
 namespace bann::residuals {
-
-/// For each row, the normal value that has the probability which the likelihood gives its target.
-/// For a whole number, that is drawn from within its step of the distribution function.
-std::vector<double> quantile_residuals(Likelihood& likelihood, std::span<const double> own,
-                                       const Rows& rows, std::span<const double> outputs, Rng& rng);
 
 struct Measures {
   std::vector<double> correlations;  ///< between rows 1, 2, … apart

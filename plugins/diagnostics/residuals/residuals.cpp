@@ -13,7 +13,10 @@
 #include "bann/plugin.hpp"
 #include "bann/recipe.hpp"
 #include "bann/row_selection.hpp"
+#include "bann/support/persistence.hpp"
+#include "bann/support/residuals.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/targets.hpp"
 #include "measures.hpp"
 
 namespace bann::residuals {
@@ -36,6 +39,8 @@ Series level_line(double from, double to, double height) {
   return {Series::Mark::dashed, "", {from, to}, {height, height}, {}, {}, -1};
 }
 
+using support::is_series;
+
 class Checks {
  public:
   Checks(const Run& run, std::vector<Measures> draws, std::size_t rows)
@@ -48,10 +53,13 @@ class Checks {
 
   Findings findings() && {
     const Dataset& data = run_.target.data();
-    if (!data.times.empty() || !data.persistence.empty()) check_autocorrelation();
-    check_spread();
-    check_shape();
-    check_width();
+    if (is_series(data)) check_autocorrelation();
+    // Classes have no size or shape to get wrong.
+    if (data.target_kind != TargetKind::classes) {
+      check_spread();
+      check_shape();
+      check_width();
+    }
     findings_.figures.push_back(
         {"residuals", "Residual checks",
          fmt::format("Quantile residuals of {} training rows. If the likelihood suits the data, "
@@ -82,6 +90,15 @@ class Checks {
     return series;
   }
 
+  bool counts() const { return run_.target.likelihood().support().discrete; }
+
+  /// For counts that scatter more, or less, than their likelihood says.
+  std::string count_advice(bool more) const {
+    if (more && uses("poisson")) return R"(Try [likelihood] method = "negative-binomial".)";
+    return more ? "Look for a missing input, such as one that says when the count must be zero."
+                : R"(If these are measurements and not counts, set data.kind = "continuous".)";
+  }
+
   bool uses(const std::string& likelihood) const {
     return run_.target.settings()["likelihood"]["method"].text() == likelihood;
   }
@@ -101,9 +118,10 @@ class Checks {
       return "Try inputs with a longer memory, such as means over several windows, and compare "
              "models by their scores on validation rows.";
     }
-    return uses("heteroscedastic-ar1") ? "Try more lags among the inputs."
-                                       : "Try more lags among the inputs, or [likelihood] method = "
-                                         "\"heteroscedastic-ar1\".";
+    return uses("heteroscedastic-ar1") || counts()
+               ? "Try more lags among the inputs."
+               : "Try more lags among the inputs, or [likelihood] method = "
+                 "\"heteroscedastic-ar1\".";
   }
 
   void check_autocorrelation() {
@@ -155,14 +173,17 @@ class Checks {
     if (!(factor > least_spread_ratio && std::abs(median(&Measures::spread_score)) > chance_)) {
       return;
     }
-    findings_.warnings.push_back(fmt::format(
-        "Errors are {:.1f} times as wide at {} predictions as at {} ones, beyond what the limits "
-        "allow for. Try another transform of the target{}.",
-        factor, ratio > 1 ? "high" : "low", ratio > 1 ? "low" : "high",
+    const std::string advice = fmt::format(
+        "Try another transform of the target{}.",
         uses("heteroscedastic-ar1") ? ""
         : uses("heteroscedastic")
             ? ", or a larger likelihood.max_ratio"
-            : ", or [likelihood] method = \"heteroscedastic-ar1\" with correlated = false"));
+            : ", or [likelihood] method = \"heteroscedastic-ar1\" with correlated = false");
+    findings_.warnings.push_back(fmt::format(
+        "Errors are {:.1f} times as wide at {} predictions as at {} ones, beyond what the limits "
+        "allow for. {}",
+        factor, ratio > 1 ? "high" : "low", ratio > 1 ? "low" : "high",
+        counts() ? count_advice(ratio > 1) : advice));
   }
 
   void check_shape() {
@@ -181,8 +202,8 @@ class Checks {
         "their mean size is {:.2f} of their root mean square, where 0.80 is expected", ratio);
     if (ratio < normal_ratio - std::max(least_heaviness, chance)) {
       findings_.warnings.push_back(
-          fmt::format("The errors have heavier tails than the likelihood: {}. Try {}.", figure,
-                      tails_advice()));
+          fmt::format("The errors have heavier tails than the likelihood: {}. {}", figure,
+                      counts() ? count_advice(true) : "Try " + tails_advice() + "."));
     } else if (ratio > normal_ratio + std::max(least_lightness, chance)) {
       findings_.warnings.push_back(
           fmt::format("The errors have lighter tails than the likelihood: {}. Look for a missing "
@@ -216,6 +237,7 @@ class Checks {
   }
 
   std::string width_advice(double width) const {
+    if (counts()) return count_advice(width > 1);
     const std::optional<Variance>& noise = run_.target.noise();
     if (noise && noise->fixed()) return "Let the likelihood infer the noise's variance.";
     return fmt::format("Give the noise's prior a {} scale.", width > 1 ? "higher" : "lower");
@@ -257,8 +279,15 @@ class Residuals final : public Diagnostic {
   explicit Residuals(const Options& options) : most_rows_(options.count("rows")) {}
 
   Findings diagnose(const Run& run, Rng& rng) override {
+    return for_each_target(run, [&](const Run& one) { return check(one, rng); });
+  }
+
+ private:
+  Findings check(const Run& run, Rng& rng) const {
     const Target& target = run.target;
-    if (target.rows().size() < least_rows) return {};
+    const bool only_order_matters = target.data().target_kind == TargetKind::classes;
+    if (target.rows().size() < least_rows || (only_order_matters && !is_series(target.data())))
+      return {};
     RowSelection checked = checked_rows(target, most_rows_);
     const Rows& scored = checked.rows();
 
@@ -273,7 +302,8 @@ class Residuals final : public Diagnostic {
         return {.notes = {"The model fits the training rows exactly, so no errors are checked."}};
       }
       const auto own = target.likelihood_parameters(run.positions[s], run.variances[s]);
-      const auto residuals = quantile_residuals(target.likelihood(), own, scored, outputs, rng);
+      const auto residuals =
+          support::quantile_residuals(target.likelihood(), own, scored, outputs, rng);
       if (std::ranges::all_of(residuals, [](double z) { return std::isfinite(z); })) {
         draws.push_back(measure(residuals, locations));
       }
@@ -281,7 +311,6 @@ class Residuals final : public Diagnostic {
     return draws.empty() ? Findings() : Checks(run, std::move(draws), scored.size()).findings();
   }
 
- private:
   std::size_t most_rows_;
 };
 

@@ -9,7 +9,9 @@
 
 #include "bann/likelihood.hpp"
 #include "bann/plugin.hpp"
+#include "bann/support/joint_errors.hpp"
 #include "bann/support/statistics.hpp"
+#include "bent_normal.hpp"
 #include "kernel.hpp"
 
 namespace bann::location_scale {
@@ -38,10 +40,10 @@ double log_constant(double degrees) {
 }
 
 /// Its own parameters are an offset to every row's log scale, and those of a Shape if it has one.
-class Heteroscedastic final : public Likelihood {
+class Heteroscedastic final : public Likelihood, public support::Margin {
  public:
-  Heteroscedastic(const Options& options, const Dataset& data)
-      : floor_(std::max(least_scale, floor_for_model(options.real("floor"), data.target_scale))),
+  Heteroscedastic(const Options& options, double floor, const Dataset& data)
+      : floor_(std::max(least_scale, floor_for_model(floor, data.target_scale))),
         degrees_(options.has("degrees") ? options.real("degrees") : 0),
         per_reach_(options.has("max_ratio") ? 2 / std::log(options.real("max_ratio")) : 0),
         log_constant_(log_constant(degrees_)),
@@ -160,6 +162,22 @@ class Heteroscedastic final : public Likelihood {
     });
   }
 
+  bool predicts_scale() const override { return true; }
+
+  LogScale log_scale(std::span<const double> own, double second_output) const override {
+    const double factor = squash(second_output);
+    const double predicted = std::exp(2 * ((second_output * factor) + own[0]));
+    const double variance = predicted + (floor_ * floor_);
+    const double share = predicted / variance;
+    return {std::log(variance) / 2, share, share * factor * factor * factor};
+  }
+
+  std::unique_ptr<support::ErrorShape> error_shape(std::span<const double> own) const override {
+    if (shaped_) return std::make_unique<BentNormal>(*shape(own));
+    return degrees_ > 0 ? support::student_shape(degrees_, 0)
+                        : std::make_unique<support::ErrorShape>();
+  }
+
  private:
   std::optional<Shape> shape(std::span<const double> own) const {
     return shaped_ ? std::optional(Shape::of(own[1], own[2])) : std::nullopt;
@@ -209,33 +227,54 @@ class Heteroscedastic final : public Likelihood {
   bool shaped_;
 };
 
+std::unique_ptr<Likelihood> make(const Options& options, const Dataset& data) {
+  const std::vector<double> floors = options.reals("floor");
+  if (floors.size() != 1 && floors.size() != 1 + data.other_targets.size())
+    options.fail("floor", "give one `floor`, or one for each target");
+  const auto margin = [&](size_t target, const Dataset& one) {
+    return std::make_unique<Heteroscedastic>(options, floors[target % floors.size()], one);
+  };
+  if (support::needs_joint_errors(data)) return support::joint_errors(data, margin);
+  return margin(0, data);
+}
+
 }  // namespace
 }  // namespace bann::location_scale
 
 BANN_PLUGIN(registry) {
   using namespace bann;
-  registry.add<location_scale::Heteroscedastic>({
-      .name = "heteroscedastic",
-      .summary = "independent errors whose size the model predicts too",
-      .details =
-          "The model gives two outputs for each row: the location, and a log scale s (Nix and "
-          "Weigend 1994). An error is √(floor² + exp(2 (s + c))) times a standard normal, or times "
-          "Student's t. The offset c is stored as log_noise_scale and is N(0, 5²), which suits a "
-          "standardised target. A floor keeps repeated rows or a rounded target from being fitted "
-          "with no noise. If the target is transformed, the floor is converted at the centre of "
-          "its scale. With infer_shape the normal is bent into a sinh-arcsinh (Jones and Pewsey "
-          "2009) with the same median. Its tails grow as the normal's to the power 1 + "
-          "logistic(noise_tails), and its skew is tanh(noise_skew); those two are N(0, 1.6²) and "
-          "N(0, 0.5²). Unlike Student's t, it leaves a mean when a logarithm is undone.",
-      .options =
-          {Option::real("floor", 0.0, "the least scale, in the target's own units").at_least(0),
-           Option::real("max_ratio", {},
-                        "of the largest scale to the least; s then levels off smoothly")
-               .above(1),
-           Option::real("degrees", {}, "of Student's t; absent, the errors are normal")
-               .above(1)
-               .at_most(location_scale::most_degrees),
-           Option::flag("infer_shape", false,
-                        "infers the errors' skew and the weight of their tails")},
-  });
+  registry.add<Likelihood>(
+      {
+          .name = "heteroscedastic",
+          .summary = "independent errors whose size the model predicts too",
+          .details =
+              "The model gives two outputs for each row: the location, and a log scale s (Nix and "
+              "Weigend 1994). An error is √(floor² + exp(2 (s + c))) times a standard normal, or "
+              "times "
+              "Student's t. The offset c is stored as log_noise_scale and is N(0, 5²), which suits "
+              "a "
+              "standardised target. A floor keeps repeated rows or a rounded target from being "
+              "fitted "
+              "with no noise. If the target is transformed, the floor is converted at the centre "
+              "of "
+              "its scale. With infer_shape the normal is bent into a sinh-arcsinh (Jones and "
+              "Pewsey "
+              "2009) with the same median. Its tails grow as the normal's to the power 1 + "
+              "logistic(noise_tails), and its skew is tanh(noise_skew); those two are N(0, 1.6²) "
+              "and "
+              "N(0, 0.5²). Unlike Student's t, it leaves a mean when a logarithm is undone.",
+          .options = {Option::reals(
+                          "floor", 0.0,
+                          "the least scale, in the target's own units; or one for each target")
+                          .at_least(0),
+                      Option::real("max_ratio", {},
+                                   "of the largest scale to the least; s then levels off smoothly")
+                          .above(1),
+                      Option::real("degrees", {}, "of Student's t; absent, the errors are normal")
+                          .above(1)
+                          .at_most(location_scale::most_degrees),
+                      Option::flag("infer_shape", false,
+                                   "infers the errors' skew and the weight of their tails")},
+      },
+      location_scale::make);
 }

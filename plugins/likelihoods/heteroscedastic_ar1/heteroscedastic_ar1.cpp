@@ -11,6 +11,7 @@
 #include "bann/likelihood.hpp"
 #include "bann/plugin.hpp"
 #include "bann/recipe.hpp"
+#include "filter.hpp"
 #include "kernel.hpp"
 
 namespace bann::heteroscedastic {
@@ -18,12 +19,6 @@ namespace {
 
 constexpr double growth_deviation = 3;  // of its normal prior
 constexpr double log_two_pi = 1.8378770664093454836;
-
-double deviation_at(const Noise& noise, double output) {
-  const double u = noise.growth * output;
-  const double rise = std::sqrt((u * u) + 1) + std::abs(u);
-  return u < 0 ? noise.deviation / rise : noise.deviation * rise;
-}
 
 /// Its own parameters are ln σ², the growth and, unless errors are independent, atanh φ.
 class HeteroscedasticAr1 final : public Likelihood {
@@ -39,6 +34,8 @@ class HeteroscedasticAr1 final : public Likelihood {
                    "use `bann predict --ahead`");
     }
   }
+
+  bool takes_censoring() const override { return true; }
 
   std::vector<OwnParameter> parameters() const override {
     std::vector<OwnParameter> own{{"log_noise_variance", 0}, {"noise_growth", 0}};
@@ -86,12 +83,19 @@ class HeteroscedasticAr1 final : public Likelihood {
                      std::span<double> output_gradient, std::span<double> own_gradient) override {
     const Noise noise = noise_of(own);
     const double innovation_variance = 1 - (noise.correlation * noise.correlation);
-    const Sums sums = sum_rows(noise, rows, outputs, output_gradient, work_);
-    if (!own_gradient.empty()) {
-      own_gradient[0] = sums.by_log_deviation / 2;
-      own_gradient[1] = sums.by_growth;
-      if (correlated_) own_gradient[2] = sums.by_correlation * innovation_variance;
+    const auto set_gradient = [&](const auto& slopes) {
+      if (own_gradient.empty()) return;
+      own_gradient[0] = slopes.by_log_deviation / 2;
+      own_gradient[1] = slopes.by_growth;
+      if (correlated_) own_gradient[2] = slopes.by_correlation * innovation_variance;
+    };
+    if (rows.censored()) {
+      const Filtered filtered = filter_rows(noise, rows, outputs, output_gradient);
+      set_gradient(filtered);
+      return filtered.log_density;
     }
+    const Sums sums = sum_rows(noise, rows, outputs, output_gradient, work_);
+    set_gradient(sums);
     return -sums.log_widening - (((rows.size() * (log_two_pi + own[0])) + sums.squares +
                                   (sums.links * std::log(innovation_variance))) /
                                  2);
@@ -101,7 +105,9 @@ class HeteroscedasticAr1 final : public Likelihood {
                  std::span<double> out) override {
     each_row(own, rows, outputs, rows.target(), [&](std::size_t i, double mean, double deviation) {
       const double z = (rows.target()[i] - mean) / deviation;
-      out[i] = -std::log(deviation) - (((z * z) + log_two_pi) / 2);
+      const double side = rows.censored() ? rows.censoring()[i] : 0;
+      out[i] =
+          support::NormalUpdate(z, side).log_likelihood - (side == 0 ? std::log(deviation) : 0);
     });
   }
 
@@ -132,16 +138,18 @@ class HeteroscedasticAr1 final : public Likelihood {
   void each_row(std::span<const double> own, const Rows& rows, std::span<const double> outputs,
                 std::span<const double> observations, Visit visit) const {
     const Noise noise = noise_of(own);
-    const double shrink = std::sqrt(1 - (noise.correlation * noise.correlation));
-    double error = std::numeric_limits<double>::quiet_NaN();
+    // Simulated observations are not censored.
+    const bool censored = rows.censored() && observations.data() == rows.target().data();
+    Belief last;
     for (std::size_t i = 0; i < rows.size(); ++i) {
+      const Belief expected = rows.follows()[i] != 0 ? last.carried(noise.correlation) : Belief();
       const double deviation = deviation_at(noise, outputs[i]);
-      if (rows.follows()[i] != 0 && !std::isnan(error)) {
-        visit(i, outputs[i] + (deviation * noise.correlation * error), deviation * shrink);
-      } else {
-        visit(i, outputs[i], deviation);
-      }
-      error = (observations[i] - outputs[i]) / deviation;
+      const double spread = std::sqrt(expected.variance);
+      visit(i, outputs[i] + (deviation * expected.mean), deviation * spread);
+      const double error = (observations[i] - outputs[i]) / deviation;
+      last = std::isnan(error) ? Belief() : Belief{error, 0};
+      if (censored && rows.censoring()[i] != 0 && !std::isnan(error))
+        last = expected.updated({(error - expected.mean) / spread, rows.censoring()[i]});
     }
   }
 
@@ -158,15 +166,17 @@ BANN_PLUGIN(registry) {
   registry.add<heteroscedastic::HeteroscedasticAr1>({
       .name = "heteroscedastic-ar1",
       .summary = "normal errors that grow with the prediction and persist in time",
-      .details = "Where the model gives f, the error's deviation is σ (b f + √(b² f² + 1)). Errors "
-                 "over their deviations follow a stationary AR(1) process with correlation φ (Evin "
-                 "et al. 2013), which starts afresh after a gap. In a table with no order no row "
-                 "follows another, so the errors are independent and φ has no effect. σ² is "
-                 "scaled-inverse-χ²(degrees, "
-                 "scale), the growth b is N(0, 3²) and φ is uniform on (-1, 1); b's prior suits a "
-                 "standardised target. A prediction uses the error of the step before where that "
-                 "is known, so the metrics are those of forecasts one step ahead, even if the "
-                 "target is not an input.",
+      .details =
+          "Where the model gives f, the error's deviation is σ (b f + √(b² f² + 1)). Errors "
+          "over their deviations follow a stationary AR(1) process with correlation φ (Evin "
+          "et al. 2013), which starts afresh after a gap. In a table with no order no row "
+          "follows another, so the errors are independent and φ has no effect. σ² is "
+          "scaled-inverse-χ²(degrees, "
+          "scale), the growth b is N(0, 3²) and φ is uniform on (-1, 1); b's prior suits a "
+          "standardised target. A prediction uses the error of the step before where that "
+          "is known, so the metrics are those of forecasts one step ahead, even if the "
+          "target is not an input. After a censored row, what is known of its error is carried on "
+          "as a normal with the same mean and variance, which is an approximation.",
       .options = with_noise_prior({Option::flag(
           "correlated", true, "false fixes φ at 0, as a simulation or a lead above 1 needs")}),
   });

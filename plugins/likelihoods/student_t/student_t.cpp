@@ -10,6 +10,7 @@
 #include "../noise_prior.hpp"
 #include "bann/likelihood.hpp"
 #include "bann/plugin.hpp"
+#include "bann/support/joint_errors.hpp"
 #include "kernel.hpp"
 
 namespace bann::student_t {
@@ -47,7 +48,7 @@ Columns<double> columns_of(const Rows& rows, std::span<const double> outputs,
 }
 
 /// Its own parameters are ln σ² and, unless ν is fixed, ln(ν − 1).
-class StudentT final : public Likelihood {
+class StudentT final : public Likelihood, public support::Margin {
  public:
   StudentT(const Options& options, const Dataset& data)
       : variance_(noise_prior(options, data)),
@@ -139,6 +140,15 @@ class StudentT final : public Likelihood {
 
   bool heavy_tailed() const override { return true; }
 
+  LogScale log_scale(std::span<const double> own, double /*second_output*/) const override {
+    return {own[0] / 2, 0.5};
+  }
+
+  std::unique_ptr<support::ErrorShape> error_shape(std::span<const double> own) const override {
+    const double nu = std::min(freedom(own), most_degrees);
+    return support::student_shape(nu, fixed_ > 0 ? 0 : nu - 1);
+  }
+
  private:
   double freedom(std::span<const double> own) const {
     return fixed_ > 0 ? fixed_ : 1 + std::exp(own[1]);
@@ -171,23 +181,32 @@ class StudentT final : public Likelihood {
   double fixed_;
 };
 
+std::unique_ptr<Likelihood> make(const Options& options, const Dataset& data) {
+  if (!support::needs_joint_errors(data)) return std::make_unique<StudentT>(options, data);
+  return support::joint_errors(data, [&](std::size_t /*target*/, const Dataset& one) {
+    return std::make_unique<StudentT>(options, one);
+  });
+}
+
 }  // namespace
 }  // namespace bann::student_t
 
 BANN_PLUGIN(registry) {
   using namespace bann;
-  registry.add<student_t::StudentT>({
-      .name = "student-t",
-      .summary = "independent errors with heavy tails, for data with outliers",
-      .details =
-          "Errors are σ times Student's t. σ² has a scaled-inverse-χ²(degrees, scale) prior. "
-          "The degrees of freedom, less one so that a mean exists, are gamma with shape 2 "
-          "and rate 0.1 (after Juárez and Steel 2010). Once a log or a root of the target is "
-          "undone there may be no mean, and the median is given.",
-      .options = with_noise_prior(
-          {Option::real("freedom", {},
-                        "fixes the t's degrees of freedom; absent, they are inferred")
-               .above(1)
-               .at_most(student_t::most_degrees)}),
-  });
+  registry.add<Likelihood>(
+      {
+          .name = "student-t",
+          .summary = "independent errors with heavy tails, for data with outliers",
+          .details =
+              "Errors are σ times Student's t. σ² has a scaled-inverse-χ²(degrees, scale) prior. "
+              "The degrees of freedom, less one so that a mean exists, are gamma with shape 2 "
+              "and rate 0.1 (after Juárez and Steel 2010). Once a log or a root of the target is "
+              "undone there may be no mean, and the median is given.",
+          .options = with_noise_prior(
+              {Option::real("freedom", {},
+                            "fixes the t's degrees of freedom; absent, they are inferred")
+                   .above(1)
+                   .at_most(student_t::most_degrees)}),
+      },
+      student_t::make);
 }

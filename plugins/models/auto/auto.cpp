@@ -9,7 +9,8 @@
 #include <cmath>
 
 #include "bann/plugin.hpp"
-#include "bann/recipe.hpp"
+#include "bann/targets.hpp"
+#include "target_kind.hpp"
 #include "training_rows.hpp"
 
 namespace bann::automatic {
@@ -23,10 +24,6 @@ constexpr std::size_t warmup = 40;        ///< iterations, each of many steps
 constexpr std::size_t draws = 60;
 /// The error on new rows is larger than on the training rows, and should stay below 3%.
 constexpr double target_error = 0.018;
-/// Noise that may vary more lets a network pass off the rows that it finds hard as noisy.
-constexpr double noise_ratio = 5;
-/// A series that is given its last value hardly errs while it recedes, and errs widely in an event.
-constexpr double next_step_noise_ratio = 30;
 
 /// Near the 5/3 at which values neither fade nor saturate from one tanh layer to the next.
 constexpr double tanh_gain = 1.5;
@@ -38,9 +35,6 @@ double energy_variance(double rows, double weights) {
   constexpr double stable = 0.2;
   return std::min(stable, a_squared_row * rows * rows / weights);
 }
-
-/// Two digits, so that a stored experiment is easy to read.
-double rounded(double value) { return std::stod(fmt::format("{:.2g}", value)); }
 
 bool is_one_of(const Value& entry, Names names) {
   return entry["method"].is(Value::Type::text) &&
@@ -129,7 +123,8 @@ Value chosen_model(const Dataset& data, double worth, std::string& note) {
   const std::size_t nodes = worth > many_rows ? 32 : 16;
   Value model = method("mlp").set("hidden", Value::list(std::vector<Value>(layers, nodes)));
   std::vector<std::string> names;
-  for (const auto& [input, compression] : skewed_inputs(data.train)) {
+  if (data.classes.size() > 2) return model;  // No line through their numbers can judge an input.
+  for (const auto& [input, compression] : skewed_inputs(rows_of_target(data.train, 0))) {
     names.push_back(data.input_names[input]);
     model.entry("compress")
         .push(Value::table()
@@ -143,21 +138,17 @@ Value chosen_model(const Dataset& data, double worth, std::string& note) {
 }
 
 Value chosen_likelihood(const Value& given, const Dataset& data, std::string& note) {
-  Value choice = method("heteroscedastic").set("max_ratio", noise_ratio);
-  // Rounding to a step is itself an error with this deviation.
-  choice.set("floor", rounded(rounding_step(data) / std::sqrt(12)));
-  if (!data.recipe.empty() && Recipe::from(data.recipe).nearest_target_lag() == 1) {
-    choice.set("max_ratio", next_step_noise_ratio).set("infer_shape", !given.has("degrees"));
-  }
-  const bool usual =
-      !given.has("method") && !has_only(given, {"weight", "floor", "max_ratio", "infer_shape"});
-  Value likelihood = merged(given, usual ? method("gaussian") : choice);
+  const bool continuous = data.target_kind == TargetKind::continuous;
+  const bool usual = continuous && !given.has("method") &&
+                     !has_only(given, {"weight", "floor", "max_ratio", "infer_shape"});
+  Value likelihood = merged(given, usual ? method("gaussian") : likelihood_for(data, given));
   // Any other likelihood may model the dependence between rows itself.
   if (likelihood.has("weight") ||
       !is_one_of(likelihood, {"heteroscedastic", "gaussian", "student-t"})) {
     return likelihood;
   }
-  const double weight = rounded(distinct_share(data.train));
+  // Rows with the same inputs often have the same class or count by chance.
+  const double weight = continuous ? rounded(distinct_share(rows_of_target(data.train, 0))) : 1;
   if (weight == 1) return likelihood;
   note += fmt::format(
       " Some rows are exact copies, so each row counts as {} of an independent one.", weight);
@@ -258,6 +249,7 @@ BANN_PLUGIN(registry) {
            "for evidence, leave-one-out, or a sampler, initialiser or prior that a deep network "
            "does not suit, every run that leaves the model to `auto` gets one layer of 3 nodes.",
        .options = {Option::integers("hidden", {}, "makes it this `mlp`, with nothing chosen"),
-                   Option::text("activation", {}, "likewise")}},
+                   Option::text("activation", {}, "likewise")},
+       .defaults = "data = { kind = 'auto' }"},
       bann::automatic::choose);
 }

@@ -1,8 +1,11 @@
 #include "training_rows.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <string>
 #include <vector>
 
 #include "bann/support/linear_algebra.hpp"
@@ -20,6 +23,8 @@ double left_by_line(std::vector<double> x, std::span<const double> y) {
 }
 
 }  // namespace
+
+double rounded(double value) { return std::stod(fmt::format("{:.2g}", value)); }
 
 double rounding_step(const Dataset& data) {
   constexpr double tolerance = 1e-3;  // of a step

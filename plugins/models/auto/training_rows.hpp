@@ -8,6 +8,9 @@
 
 namespace bann::automatic {
 
+/// To two digits, so that a stored experiment is easy to read.
+double rounded(double value);
+
 /// The step to which the training targets are rounded, in their own units; 0 if they are not.
 double rounding_step(const Dataset& data);
 

@@ -239,13 +239,14 @@ BANN_PLUGIN(registry) {
                   "groups of weights and biases, as in Neal (1996). Only tanh nodes keep their "
                   "function when all their signs are flipped. relu is max(0, x), and silu is x "
                   "times its logistic. There are as many outputs as the likelihood takes.",
-       .options = {
-           Option::integers("hidden", 3, "nodes in the hidden layer, or in each of several")
-               .at_least(1)
-               .at_most(4096),
-           Option::text("activation", "tanh", "the hidden nodes' function")
-               .one_of({"tanh", "logistic", "softplus", "relu", "silu"}),
-           Option::any("compress", {},
+       .options = {Option::integers("hidden", 3, "nodes in the hidden layer, or in each of several")
+                       .at_least(1)
+                       .at_most(4096),
+                   Option::text("activation", "tanh", "the hidden nodes' function")
+                       .one_of({"tanh", "logistic", "softplus", "relu", "silu"}),
+                   Option::any(
+                       "compress", {},
                        "a list of { input, from, width }. That input, counted from 1 and on the "
-                       "model's scale, enters as about ln(1 + (x - from) / width), rescaled")}});
+                       "model's scale, enters as about ln(1 + (x - from) / width), rescaled")},
+       .defaults = "data = { kind = 'auto' }"});
 }

@@ -62,15 +62,20 @@ void CurvatureMetric::observe(Target& target, const Point& point) {
   support::add_scaled(1, curvature.values, sum_.values);
 }
 
-// Other likelihoods are taken to be as sharp as normal noise of the residuals' size.
+// Other likelihoods are taken to be as sharp as normal noise of the residuals' size, and those of
+// whole numbers as their mean row.
 void CurvatureMetric::add_diagonal(Target& target, const Point& point,
                                    std::span<const double> prior) {
   const Rows& rows = target.rows();
   const auto parameters = target.model_parameters(point.position);
   const double count = target.beta() * target.weight() * static_cast<double>(rows.size());
-  const double weight =
-      target.noise() ? target.noise_precision(point)
-                     : count / target.model().squared_error(parameters, rows, {}, Precision::full);
+  double weight = target.noise_precision(point);
+  if (target.likelihood().support().discrete) {
+    const std::vector<double> roots = support::inverse_deviations(target, point, rows);
+    weight *= support::dot(roots, roots) / static_cast<double>(rows.size());
+  } else if (!target.noise()) {
+    weight = count / target.model().squared_error(parameters, rows, {}, Precision::full);
+  }
   support::add_scaled(weight, support::gauss_newton_diagonal(target, parameters, rows),
                       sum_.row(from_data));
   const std::size_t own = target.likelihood().parameters().size();

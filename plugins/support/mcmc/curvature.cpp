@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "bann/support/statistics.hpp"
 
@@ -25,18 +26,23 @@ void for_each_jacobian(Target& target, std::span<const double> parameters, const
   ++target.counts().evaluations;
 }
 
-/// One over the half-width of each row's central 68% interval; empty for normal noise.
-std::vector<double> inverse_deviations(Target& target, const Point& point, const Rows& rows) {
-  if (target.noise()) return {};
-  std::vector<double> outputs(rows.size());
-  std::vector<double> lower(rows.size());
-  std::vector<double> upper(rows.size());
-  const auto own = target.likelihood_parameters(point.position, point.variances);
-  target.model().predict(target.model_parameters(point.position), rows, outputs);
-  target.likelihood().quantiles(own, rows, outputs, normal_cdf(-1), lower);
-  target.likelihood().quantiles(own, rows, outputs, normal_cdf(1), upper);
-  for (std::size_t i = 0; i < rows.size(); ++i) upper[i] = 2 / (upper[i] - lower[i]);
-  return upper;
+/// The root of how sharply each row's log probability bends with its output.
+std::vector<double> roots_of_bends(Likelihood& likelihood, std::span<const double> own,
+                                   const Rows& rows, std::vector<double> outputs) {
+  constexpr double step = 1e-2;  // such an output is a log or a logit, of order 1
+  std::vector<double> bends(rows.size());
+  if (likelihood.has_curvature()) {
+    likelihood.curvature(own, rows, outputs, bends);
+  } else {
+    std::vector<double> logs(rows.size());
+    for (const auto& [shift, factor] : {std::pair(-step, -1), {step, 2}, {step, -1}}) {
+      for (double& output : outputs) output += shift;
+      likelihood.pointwise(own, rows, outputs, logs);
+      add_scaled(factor / (step * step), logs, bends);
+    }
+  }
+  for (double& bend : bends) bend = std::sqrt(std::max(bend, 0.0));
+  return bends;
 }
 
 double second_difference(Target& target, const Point& point, std::size_t coordinate) {
@@ -53,6 +59,21 @@ double second_difference(Target& target, const Point& point, std::size_t coordin
 }
 
 }  // namespace
+
+std::vector<double> inverse_deviations(Target& target, const Point& point, const Rows& rows) {
+  if (target.noise()) return {};
+  std::vector<double> outputs(rows.size());
+  const auto own = target.likelihood_parameters(point.position, point.variances);
+  target.model().predict(target.model_parameters(point.position), rows, outputs);
+  if (target.likelihood().support().discrete)
+    return roots_of_bends(target.likelihood(), own, rows, std::move(outputs));
+  std::vector<double> lower(rows.size());
+  std::vector<double> upper(rows.size());
+  target.likelihood().quantiles(own, rows, outputs, normal_cdf(-1), lower);
+  target.likelihood().quantiles(own, rows, outputs, normal_cdf(1), upper);
+  for (std::size_t i = 0; i < rows.size(); ++i) upper[i] = 2 / (upper[i] - lower[i]);
+  return upper;
+}
 
 Matrix gauss_newton(Target& target, std::span<const double> parameters, const Rows& rows,
                     std::span<const double> root_weights) {

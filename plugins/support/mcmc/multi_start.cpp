@@ -117,6 +117,9 @@ std::vector<Option> MultiStart::with_shared_options(std::vector<Option> own) {
 
 MultiStart::MultiStart(const Options& options, Target& target)
     : options_(options), target_(target), stop_early_(options.flag("early_stopping")) {
+  if (target.likelihood().support().discrete) {
+    throw Refusal("least squares cannot fit classes or counts; use the initialiser adam");
+  }
   if (stop_early_ && target.rows().size() < 2) {
     throw Refusal("early stopping needs two training rows");
   }

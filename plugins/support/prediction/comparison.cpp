@@ -94,7 +94,7 @@ std::vector<Runs> by_training_target(const Runs& replicate) {
   const auto sources = [](const StoredRun& run) {
     Value data = run.settings["data"];
     std::vector<std::string> closest_first;
-    for (const char* key : {"inputs", "scaling", "transform", "join", "lead"}) {
+    for (const char* key : {"inputs", "scaling", "transform", "join", "lead", "kind"}) {
       if (!data.empty()) data.erase(key);
       closest_first.push_back(key + (data.empty() ? "" : data.toml() + value_at(run, "seed")));
     }

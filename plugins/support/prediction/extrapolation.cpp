@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "bann/recipe.hpp"
+#include "bann/targets.hpp"
 #include "bann/training_range.hpp"
 
 namespace bann {
@@ -72,13 +73,15 @@ double largest_fed_noise(std::span<const double> outputs, std::span<const double
   return HUGE_VAL;
 }
 
+bool is_discrete(const Run& run) { return run.target.likelihood().support().discrete; }
+
 double power_of(const Scale& scale) { return scale.transformed ? scale.power : 1; }
 
 }  // namespace
 
 Extrapolation::Extrapolation(const Run& run)
     : run_(&run), range_(std::make_shared<TrainingRange>(TrainingRange::of(run.target.data()))) {
-  if (!run.target.layout().interpolates || run.positions.total() == 0) return;
+  if (!run.target.layout().interpolates || run.positions.total() == 0 || is_discrete(run)) return;
   const Dataset& data = run.target.data();
   // None, unless the model explains more of what the line misses than it leaves as noise.
   const double unexplained = noise_deviation(run, *range_) / range_->residual;
@@ -199,9 +202,26 @@ void Extrapolation::evaluate(std::span<const double> parameters) {
     model.predict(parameters, edge_, edge_outputs_);
     model.predict(parameters, inner_, inner_outputs_);
   }
+  if (is_discrete(*run_)) {
+    const bool counts = run_->target.data().classes.empty();
+    for (std::size_t place = 0; place < outputs_.size() && any_beyond_; ++place) {
+      const double distance = distances_[place % rows_.size()];
+      if (distance == 0) continue;
+      outputs_[place] = edge_outputs_[place];
+      if (!counts || place >= rows_.size()) continue;
+      // Halfway between levelling off and going on as a power law, and unsure by as much.
+      const double rise =
+          (edge_outputs_[place] - inner_outputs_[place]) * std::log1p(distance) / secant_length;
+      outputs_[place] += rise / 2;
+      scatters_[place] = std::abs(rise) / 2;
+    }
+    return;
+  }
   const TrainingRange& range = *range_;
-  const double lowest = range.lowest.back();
-  const double highest = range.highest.back();
+  // Censored rows may lie any distance beyond their limits.
+  const Dataset& data = run_->target.data();
+  const double lowest = censored_in_training(data, '<') ? -HUGE_VAL : range.lowest.back();
+  const double highest = censored_in_training(data, '>') ? HUGE_VAL : range.highest.back();
   any_held_ = false;
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     held_back_[i] = 0;
@@ -229,6 +249,7 @@ void Extrapolation::evaluate(std::span<const double> parameters) {
 
 void Extrapolation::feed_back(std::span<const double> outputs, std::span<double> values) const {
   const Scale& scale = run_->target.data().target_scale;
+  if (is_discrete(*run_)) return;
   const double floor = scale.non_negative ? scale.to_model(0) : -HUGE_VAL;
   const double stride =
       run_->target.layout().interpolates ? longest_stride * range_->residual : HUGE_VAL;

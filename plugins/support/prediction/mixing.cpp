@@ -61,6 +61,37 @@ struct Mixture {
   }
 };
 
+/// Classes have no limits. For them the width is that of a normal with the variance of whether
+/// each class happens, and the error that of their probabilities.
+double error_of_classes(const Run& run, RowSelection& rows, std::size_t groups, std::size_t length,
+                        std::size_t size) {
+  const Target& target = run.target;
+  const std::size_t count = rows.rows().size();
+  std::vector<double> probabilities(target.data().classes.size() * count);
+  Matrix means(groups, probabilities.size());
+  for (std::size_t s = 0; s < groups * size; ++s) {
+    check_interrupt();
+    const std::size_t draw = s * length / size;
+    target.likelihood().class_probabilities(
+        target.likelihood_parameters(run.positions[draw], run.variances[draw]), rows.rows(),
+        rows.predict(target.model_parameters(run.positions[draw])), probabilities);
+    add_scaled(1.0 / size, probabilities, means.row(s / size));
+  }
+  const Matrix by_group = transposed(means);
+  std::vector<double> errors;
+  for (std::size_t i = 0; i < count; ++i) {
+    double squared_error = 0;
+    double scatter = 0;
+    for (std::size_t place = i; place < by_group.rows; place += count) {
+      const double probability = mean(by_group.row(place));
+      squared_error += variance(by_group.row(place)) / groups;
+      scatter += probability * (1 - probability);
+    }
+    errors.push_back(scatter <= 0 ? 0 : std::sqrt(squared_error / scatter) / normal_width);
+  }
+  return quantile(std::move(errors), 0.5);
+}
+
 }  // namespace
 
 std::string mixing_of(const StoredRun& run) {
@@ -75,6 +106,9 @@ double monte_carlo_error(const Run& run, RowSelection& rows) {
   const std::size_t groups = std::max<std::size_t>(run.positions.chains, 2);
   const std::size_t length = run.positions.total() / groups;
   const std::size_t size = std::min(length, std::max<std::size_t>(most_draws / groups, 1));
+  if (!target.data().classes.empty()) return error_of_classes(run, rows, groups, length, size);
+  // A count stands for the half on each side of it.
+  const double step = target.likelihood().support().discrete ? 1 : 0;
   const std::size_t count = rows.rows().size();
   Matrix centres(count, groups * size);
   Matrix deviations = centres;
@@ -89,7 +123,7 @@ double monte_carlo_error(const Run& run, RowSelection& rows) {
     target.likelihood().quantiles(own, rows.rows(), outputs, 1 - tail, upper);
     for (std::size_t i = 0; i < count; ++i) {
       centres(i, s) = (lower[i] + upper[i]) / 2;
-      deviations(i, s) = (upper[i] - lower[i]) / normal_width;
+      deviations(i, s) = (upper[i] - lower[i] + step) / normal_width;
     }
   }
   std::vector<double> deviates(centres.columns);

@@ -9,8 +9,10 @@
 #include "bann/recipe.hpp"
 #include "bann/row_selection.hpp"
 #include "bann/support/linear_algebra.hpp"
+#include "bann/support/residuals.hpp"
 #include "bann/support/run_file.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/targets.hpp"
 
 namespace bann::support {
 namespace {
@@ -77,6 +79,28 @@ double gain_from_autoregression(std::span<const double> residuals) {
   return -((count * std::log1p(-correlation * correlation)) + std::log(count)) / 2;
 }
 
+/// Where a target is a whole number or a limit, its distance from the median says little.
+std::vector<double> mean_quantile_residuals(const Run& run) {
+  const Target& target = run.target;
+  RowSelection scored(target.model(), target.data().train);
+  Rng rng(0, 0, 0, "residuals");
+  std::vector<double> means(scored.rows().size());
+  const std::size_t draws = std::min(most_draws, run.positions.total());
+  for (std::size_t d = 0; d < draws; ++d) {
+    check_interrupt();
+    const std::size_t s = d * run.positions.total() / draws;
+    const auto own = target.likelihood_parameters(run.positions[s], run.variances[s]);
+    const auto outputs = scored.predict(target.model_parameters(run.positions[s]));
+    add_scaled(1.0 / draws,
+               quantile_residuals(target.likelihood(), own, scored.rows(), outputs, rng), means);
+  }
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    const bool known = !std::isnan(means[i] + scored.rows().target()[i]);
+    means[i] = known ? std::clamp(means[i], -widest_residual, widest_residual) : 0;
+  }
+  return means;
+}
+
 }  // namespace
 
 bool is_series(const Dataset& data) {
@@ -116,6 +140,10 @@ Errors errors_of(const Run& run) {
   const Dataset& data = target.data();
   const Recipe recipe = data.recipe.empty() ? Recipe() : Recipe::from(data.recipe);
   if (run.positions.total() == 0 || !(is_series(data) || target.layout().sequential)) return {};
+  if (data.train.censored() || target.likelihood().support().discrete) {
+    return {mean_quantile_residuals(run),
+            recipe.nearest_target_lag() == 1 || !target.likelihood().independent_rows()};
+  }
   RowSelection scored(target.model(), data.train);
   const Rows& rows = scored.rows();
   std::vector<double> quantiles(rows.size());
@@ -167,9 +195,10 @@ double inflation(const Errors& winner, const Errors& rival, double slack) {
 std::vector<double> log_jacobians(const Run& run) {
   const Dataset& data = run.target.data();
   const std::vector<std::size_t> train = data.indices(Split::train);
+  const std::vector<double> all = bann::log_jacobians(data);
   std::vector<double> logs;
   for (const std::size_t row : std::span(train).last(run.target.rows().size())) {
-    logs.push_back(data.target_scale.log_jacobian(data.observed[row]));
+    logs.push_back(all[row]);
   }
   return logs;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "bann/error.hpp"
 #include "bann/recipe.hpp"
@@ -23,6 +24,12 @@ double quantile(std::span<const double> sorted, double probability) {
   const double place = std::clamp((probability * count) - 0.5, 0.0, count - 1);
   const auto below = static_cast<std::size_t>(place);
   return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], place - below);
+}
+
+/// The least sample that reaches the probability.
+double whole_quantile(std::span<const double> sorted, double probability) {
+  const double place = std::ceil(probability * sorted.size()) - 1;
+  return sorted[static_cast<std::size_t>(std::clamp(place, 0.0, sorted.size() - 1.0))];
 }
 
 double share_above(std::span<const double> sorted, double value) {
@@ -78,7 +85,63 @@ const Run* predicting(const Run* run) {
   if (!run->target.meets(Need::outputs) || run->positions.total() == 0) {
     throw InputError("the run has no draws of a model with outputs, so it cannot predict");
   }
+  if (!run->target.data().other_targets.empty()) {
+    throw InputError("the run has several targets; predict each through its MarginalRun");
+  }
   return run;
+}
+
+/// Twice the mean pinball loss over the samples' own probabilities. Against a censored row, only
+/// what lies on the measured side of its limit is scored.
+double crps_of(std::span<const double> sorted, double observed, double side) {
+  const auto count = static_cast<double>(sorted.size());
+  double score = 0;
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    const double error = sorted[i] - observed;
+    if (error * side > 0) continue;
+    score += error * ((error > 0 ? count : 0) - static_cast<double>(i) - 0.5);
+  }
+  return 2 * score / (count * count);
+}
+
+Prediction of_classes(std::vector<double> probabilities, double target) {
+  Prediction prediction{unknown, unknown, unknown, unknown, unknown,
+                        unknown, unknown, unknown, unknown};
+  prediction.deviation = unknown;
+  if (!std::isnan(target))
+    prediction.log_density = std::log(probabilities.at(static_cast<std::size_t>(target)));
+  prediction.class_probabilities = std::move(probabilities);
+  return prediction;
+}
+
+/// The likelihood gives each class's probability outright, so a draw needs no samples of noise.
+std::vector<Prediction> predict_classes(const Run& run, Extrapolation& extrapolation,
+                                        std::span<const std::size_t> samples, const Rows& rows) {
+  const Target& target = run.target;
+  std::vector<std::size_t> draws(samples.begin(), samples.end());
+  draws.erase(std::ranges::unique(draws).begin(), draws.end());
+  std::vector<double> outputs(target.layout().outputs * rows.size());
+  std::vector<double> own(target.data().classes.size() * rows.size());
+  std::vector<double> sums(own.size());
+  extrapolation.set_rows(rows);
+  for (const std::size_t draw : draws) {
+    check_interrupt();
+    extrapolation.evaluate(target.model_parameters(run.positions[draw]));
+    extrapolation.draw(0, outputs);
+    target.likelihood().class_probabilities(
+        target.likelihood_parameters(run.positions[draw], run.variances[draw]), rows, outputs, own);
+    std::ranges::transform(sums, own, sums.begin(), std::plus());
+  }
+  std::vector<Prediction> predictions;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    std::vector<double> probabilities;
+    for (std::size_t place = i; place < sums.size(); place += rows.size()) {
+      probabilities.push_back(sums[place] / draws.size());
+    }
+    predictions.push_back(of_classes(std::move(probabilities), rows.target()[i]));
+    predictions.back().outside_share = extrapolation.outside(i) ? 1 : 0;
+  }
+  return predictions;
 }
 
 /// Sums densities given as logs, one exponential a term.
@@ -228,17 +291,29 @@ void Predictive::sort_outputs(std::span<double> outputs) {
 Prediction Predictive::summarise(std::span<double> outputs, std::span<double> values, double target,
                                  const Questions& questions) {
   const Scale& scale = run_->target.data().target_scale;
+  if (const std::size_t classes = run_->target.data().classes.size(); classes > 0) {
+    std::vector<double> shares;
+    for (std::size_t c = 0; c < classes; ++c) {
+      shares.push_back(static_cast<double>(std::ranges::count(values, c)) / values.size());
+    }
+    return of_classes(std::move(shares), target);
+  }
   sort_outputs(outputs);
   sort(values);
+  const Likelihood& likelihood = run_->target.likelihood();
+  const bool discrete = likelihood.support().discrete;
   const auto limit = [&](std::span<const double> sorted, double probability) {
-    return scale.to_original(quantile(sorted, probability));
+    return scale.to_original((discrete ? whole_quantile : quantile)(sorted, probability));
+  };
+  const auto mean_limit = [&](double probability) {
+    return scale.to_original(likelihood.expected(quantile(outputs, probability)));
   };
   Prediction prediction{unknown,
                         limit(values, 0.5),
                         limit(values, 0.025),
                         limit(values, 0.975),
-                        limit(outputs, 0.025),
-                        limit(outputs, 0.975),
+                        mean_limit(0.025),
+                        mean_limit(0.975),
                         unknown,
                         unknown,
                         unknown};
@@ -263,20 +338,14 @@ Prediction Predictive::summarise(std::span<double> outputs, std::span<double> va
   for (double& value : values) {
     value = scale.transformed ? plain.to_original(value) : (value * scale.spread) + scale.centre;
   }
-  const bool withheld = dominated(values);
+  // A rare event is nearly always none, and still has a mean.
+  const bool withheld = dominated(values) && !(discrete && values.back() < count);
   if (scale.non_negative) {
     for (double& value : values) value = std::max(value, 0.0);
   }
-  double sum = 0;
-  double score = 0;  // twice the mean pinball loss over the samples' own probabilities
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const double error = values[i] - observed;
-    sum += values[i];
-    score += error * ((error > 0 ? count : 0) - static_cast<double>(i) - 0.5);
-  }
-  if (!withheld) prediction.mean = sum / count;
+  if (!withheld) prediction.mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   if (!withheld && questions.deviation) prediction.deviation = std::sqrt(support::variance(values));
-  prediction.crps = 2 * score / (count * count);
+  prediction.crps = crps_of(values, observed, 0);
   return prediction;
 }
 
@@ -325,6 +394,8 @@ void Predictive::draw_block(const Rows& rows, Block& block) {
 }
 
 std::vector<Prediction> Predictive::predict(const Rows& rows, const Questions& questions) {
+  if (!run_->target.data().classes.empty())
+    return predict_classes(*run_, extrapolation_, draws_, rows);
   const Scale& scale = run_->target.data().target_scale;
   const std::size_t block_rows = run_->target.layout().sequential ? 8008 : 504;
   const double zero = scale.non_negative ? scale.to_model(0) : unknown;
@@ -350,15 +421,19 @@ std::vector<Prediction> Predictive::predict(const Rows& rows, const Questions& q
         const double target = rows.target()[block.first + start + i];
         const std::span<double> own = std::span(values).subspan(i * samples(), samples());
         double log_density = block.densities[start + i].log_mean();
-        if (target == zero) {
+        const double side = rows.censored() ? rows.censoring()[block.first + start + i] : 0;
+        if (side == 0 && target == zero) {
           sort(own);
           log_density = log_mass_below(own, zero, log_density);
-        } else {
+        } else if (side == 0) {
           log_density += scale.log_jacobian(without_floor(scale).to_original(target));
         }
         Prediction& prediction = predictions.emplace_back(summarise(
             std::span(outputs).subspan(i * samples(), samples()), own, target, questions));
         if (!std::isnan(target)) prediction.log_density = log_density;
+        // summarise() leaves the samples sorted, and in the target's own units if it has a mean.
+        if (side != 0 && has_mean())
+          prediction.crps = crps_of(own, scale.to_original(target), side);
         prediction.outside_share = static_cast<double>(block.outside[start + i]) / samples();
       }
     }

@@ -4,10 +4,20 @@
 #include <charconv>
 #include <fstream>
 #include <limits>
-#include <sstream>
 
 namespace bann::support {
 namespace {
+
+/// Takes the first cell off a line, with any quotes that it has.
+std::string_view take_cell(std::string_view& rest) {
+  std::size_t end = 0;
+  for (bool quoted = false; end < rest.size() && (quoted || rest[end] != ','); ++end) {
+    quoted = quoted != (rest[end] == '"');
+  }
+  const std::string_view cell = rest.substr(0, end);
+  rest.remove_prefix(std::min(end + 1, rest.size()));
+  return cell;
+}
 
 /// Visits each cell with its column's name. False if the file is missing or ends within a line.
 template <class Visit>
@@ -16,16 +26,11 @@ bool each_cell(const StoredRun& run, const std::string& name, Visit visit) {
   std::string line;
   if (!std::getline(file, line)) return false;
   std::vector<std::string> columns;
-  std::istringstream header(line);
-  for (std::string column; std::getline(header, column, ',');) columns.push_back(column);
+  for (std::string_view rest = line; !rest.empty();) columns.emplace_back(take_cell(rest));
   while (std::getline(file, line)) {
     if (file.eof()) return false;
     std::string_view rest = line;
-    for (const std::string& column : columns) {
-      const std::size_t end = std::min(rest.find(','), rest.size());
-      visit(column, rest.substr(0, end));
-      rest.remove_prefix(std::min(end + 1, rest.size()));
-    }
+    for (const std::string& column : columns) visit(column, take_cell(rest));
   }
   return true;
 }

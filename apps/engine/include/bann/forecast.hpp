@@ -23,6 +23,7 @@ struct Forecast {
   std::size_t ahead = 0;
   /// The inputs beyond their range on the training rows, in a telling share of the samples.
   std::vector<std::size_t> outside;
+  bool withheld = false;  ///< those are of a category never seen in training, and it has no values
 };
 
 struct Forecasts {

@@ -19,6 +19,7 @@ struct ProposalOptions {
   bool simulate = false;             ///< no input is a past value of the target
   std::int64_t lead = 0;             ///< the target lies this many steps after its inputs
   std::vector<std::string> exclude;  ///< columns that no input may read
+  std::vector<std::string> other_targets;
 };
 
 /// Chooses inputs, a transform and a split, from the rows that will train.

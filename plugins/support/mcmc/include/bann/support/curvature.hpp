@@ -5,6 +5,10 @@
 
 namespace bann::support {
 
+/// How closely each row fixes its one output: one over the half-width of its central 68% interval,
+/// or for whole numbers the root of its Fisher information. Empty for normal noise.
+std::vector<double> inverse_deviations(Target& target, const Point& point, const Rows& rows);
+
 /// Jᵀ W J, where J is the Jacobian of the model's outputs on `rows`. `root_weights` is the square
 /// root of W's diagonal, or empty for the identity. It is counted as a pass over the data.
 Matrix gauss_newton(Target& target, std::span<const double> parameters, const Rows& rows,
