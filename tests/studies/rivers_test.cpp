@@ -7,7 +7,6 @@
 #include <fstream>
 
 #include "bann/random.hpp"
-#include "bann/support/statistics.hpp"
 #include "bann/text.hpp"
 #include "helpers.hpp"
 #include "skips.hpp"
@@ -33,30 +32,24 @@ struct Work : test::Folder {
     }
     return {};
   }
-};
 
-/// Grouped by the forecast, which is known beforehand: limits need not hold 95% of the days that
-/// are picked for having turned out high.
-std::string coverage_by_flow(const std::vector<Row>& rows) {
-  std::vector<double> medians;
-  medians.reserve(rows.size());
-  for (const Row& row : rows) medians.push_back(number(row, "median"));
-  const double low = support::quantile(medians, 1.0 / 3);
-  const double high = support::quantile(medians, 2.0 / 3);
-  std::array<double, 3> inside{};
-  std::array<double, 3> count{};
-  std::vector<double> ratios;
-  for (const Row& row : rows) {
-    const std::size_t third =
-        (number(row, "median") > low ? 1 : 0) + (number(row, "median") > high ? 1 : 0);
-    const double flow = number(row, "observed");
-    inside[third] += flow >= number(row, "lower") && flow <= number(row, "upper") ? 100 : 0;
-    ++count[third];
-    ratios.push_back(number(row, "upper") / number(row, "lower"));
+  /// Prints a run's row of the table by lead. Returns its skill by lead and group.
+  std::map<std::pair<std::string, std::string>, Row> skill(const std::string& results) const {
+    std::map<std::pair<std::string, std::string>, Row> rows;
+    for (const Row& row : test::parse_csv(read_file(*this / (results + "/runs/base/skill.csv")))) {
+      rows[{row.at("ahead"), row.at("group")}] = row;
+    }
+    for (const char* days : {"1", "3", "7", ""}) {
+      const Row& all = rows.at({days, "all"});
+      BOOST_TEST(all.at("rows") == "1461");
+      BOOST_TEST_MESSAGE(fmt::format("| `{}` | {} | {:.1f} | {:.1f} | {:.0f} | {:.1f} | {:.5} |",
+                                     results, days, 100 * number(all, "coverage95"),
+                                     100 * number(rows.at({days, "highest tenth"}), "coverage95"),
+                                     number(all, "width95"), number(all, "mae"), all.at("crps")));
+    }
+    return rows;
   }
-  return fmt::format("{:.1f} | {:.1f} | {:.1f} | {:.1f}", inside[0] / count[0],
-                     inside[1] / count[1], inside[2] / count[2], support::quantile(ratios, 0.5));
-}
+};
 
 }  // namespace
 
@@ -95,19 +88,27 @@ BOOST_FIXTURE_TEST_CASE(cotter_under_three_likelihoods, Work, *test::needs_share
                                    likelihood, number(metrics, "mae"), number(metrics, "ce"),
                                    100 * number(metrics, "coverage95"),
                                    number(metrics, "log_predictive"), number(run, "rhat_max")));
-    for (const char* days : {"1", "3", "7"}) {
-      const auto rows = test::parse_csv(
-          succeed({"predict", likelihood, file, "--from", "2011-01-01", "--ahead", days}));
-      BOOST_TEST(rows.size() == 1461);
-      BOOST_TEST_MESSAGE(
-          fmt::format("| `{}` | {} | {} |", likelihood, days, coverage_by_flow(rows)));
-    }
+    skill(likelihood);
   }
   const Row gaussian = test_metrics("gaussian");
   BOOST_TEST(number(gaussian, "mae") <= 14.5);
   BOOST_TEST((number(gaussian, "coverage95") >= 0.92 && number(gaussian, "coverage95") <= 0.97));
   BOOST_TEST(number(test_metrics("student-t"), "log_predictive") >
              number(gaussian, "log_predictive"));
+}
+
+BOOST_FIXTURE_TEST_CASE(cotter_under_the_default_model, Work, *test::needs_shared("data")) {
+  write("e.toml", succeed({"init", test::shared_path("data/cotter.csv"), "--target", "410730_Q",
+                           "--set", "data.split={train=2010-12-31}"}));
+  BOOST_TEST_MESSAGE(succeed({"run", "e.toml", "--out", "auto", "--threads", "1"}));
+  const auto rows = skill("auto");
+  // The least CRPS of cotter.toml under its three likelihoods, from 200 quantiles of each forecast.
+  for (const auto& [days, crps] : {std::pair{"1", 10.69}, {"3", 16.85}, {"7", 22.47}}) {
+    const double coverage = number(rows.at({days, "all"}), "coverage95");
+    BOOST_TEST((coverage >= 0.93 && coverage <= 0.97));
+    BOOST_TEST(number(rows.at({days, "highest tenth"}), "coverage95") >= 0.92);
+    BOOST_TEST(number(rows.at({days, "all"}), "crps") < crps);
+  }
 }
 
 BOOST_FIXTURE_TEST_CASE(every_file_goes_from_its_bytes_to_a_report, Work,
