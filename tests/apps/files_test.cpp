@@ -187,6 +187,10 @@ BOOST_FIXTURE_TEST_CASE(predict_reads_as_training_did, Files) {
   BOOST_TEST(predict("german", "predict/german_new.csv").front().at("observed") == "5234");
   run("predict/e.toml", "days");
   BOOST_TEST(predict("days", "predict/new.csv").front().at("date") == "2011-06-02");
+  write("rain.csv", "date,P,E\n06/06/2011,1,2\n07/06/2011,1,2\n");
+  const test::Outcome later =
+      test::bann({"predict", "days", "predict/new.csv", "rain.csv", "--steps", "2"}, path());
+  BOOST_TEST(contains(later.out, "2011-06-07"), later.error);
 
   const std::string plain = read_file(*this / "predict/plain.csv");
   write("titled.csv", "Gauge 7\n\nexported today\n" + plain);

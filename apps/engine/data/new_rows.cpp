@@ -52,8 +52,9 @@ void end_at(Frame& frame, std::size_t row, std::size_t steps) {
   frame.keep(0, last + 1);
 }
 
-/// How each training file was read, less the keys that the command line changes.
-Value training_of(const Run& run, const Recipe& recipe, const std::vector<std::string>& settings) {
+/// How each training file was read, less the keys that the command line changes. Any further file
+/// is read like the last, since a forecast of a few days cannot show how its dates are written.
+Value training_of(const Run& run, const Recipe& recipe, const DataFiles& files) {
   const Value& data = run.settings["data"];
   const std::vector<Value>& stored = run.target.data().recipe["readings"].items();
   std::vector<Value> readings{data};
@@ -63,10 +64,13 @@ Value training_of(const Run& run, const Recipe& recipe, const std::vector<std::s
     if (recipe.step == TimeStep{} && !data.has("step")) reading.set("date", Value::list());
     for (const std::string& key : i < stored.size() ? stored[i].keys() : std::vector<std::string>())
       reading.set(key, stored[i][key]);
+  }
+  readings.resize(std::max(readings.size(), files.paths.size()), Value(readings.back()));
+  for (std::size_t i = 0; i < readings.size(); ++i) {
     const std::string prefix = i == 0 ? "data." : "data.join.";
-    for (const std::string& setting : settings) {
+    for (const std::string& setting : files.settings) {
       if (setting.starts_with(prefix))
-        reading.erase(setting.substr(prefix.size(), setting.find('=') - prefix.size()));
+        readings[i].erase(setting.substr(prefix.size(), setting.find('=') - prefix.size()));
     }
   }
   return Value::table().set("step", recipe.step.text()).set("readings", Value::list(readings));
@@ -159,7 +163,7 @@ void continue_column(Frame& frame, const std::string& name, std::size_t future) 
 NewRows::NewRows(const OpenedRun& opened, const DataFiles& files, const std::string& member)
     : opened_(opened),
       recipe_(Recipe::from(opened.run.target.data().recipe)),
-      trained_(training_of(opened.run, recipe_, files.settings)) {
+      trained_(training_of(opened.run, recipe_, files)) {
   Value data = opened.run.settings["data"];
   if (!data.has("file")) data = Value::table();  // The run was trained on generated data.
   data.erase("to");
