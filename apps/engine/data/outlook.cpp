@@ -133,6 +133,7 @@ Outlook outlook_of(const OpenedRun& opened, const NewRows& rows, const Frame& fr
       shown_samples(options.paths, members, predictive.samples());
   Outlook outlook{.has_mean = predictive.has_mean()};
   std::vector<Passage> passages;
+  passages.reserve(options.questions.thresholds.size());
   for (const double threshold : options.questions.thresholds) {
     passages.emplace_back(threshold, predictive.samples());
   }

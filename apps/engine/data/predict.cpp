@@ -126,6 +126,7 @@ void warn_of_short_members(const Outlook& outlook, const NewRows& rows, const Fr
                            PredictedRows& result) {
   if (outlook.short_members.empty()) return;
   std::vector<std::string> names;
+  names.reserve(outlook.short_members.size());
   for (const std::size_t member : outlook.short_members) names.push_back(rows.members()[member]);
   const auto fewest = std::ranges::min_element(outlook.steps, {}, &Outlook::Step::members);
   result.warnings.push_back(fmt::format(

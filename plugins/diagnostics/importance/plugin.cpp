@@ -79,6 +79,7 @@ Measure derivative_measure(const Run& run, std::span<const NamedInput> named,
   const Rows& train = run.target.rows();
   const Rows unmoved = train.select(evenly_spaced(train.size(), most_rows));
   std::vector<Matrix> before;
+  before.reserve(responses.draws());
   for (std::size_t s = 0; s < responses.draws(); ++s) before.push_back(responses.of(unmoved, s));
 
   Matrix slopes(responses.draws(), named.size());

@@ -55,6 +55,7 @@ std::vector<Variable> variables_of(const Run& run, const Responses& responses,
   const Rows rows = train.select(chosen);
   std::ranges::rotate(chosen, chosen.begin() + 1);
   std::vector<Matrix> unmoved;
+  unmoved.reserve(responses.draws());
   for (std::size_t draw = 0; draw < responses.draws(); ++draw)
     unmoved.push_back(responses.of(rows, draw));
 

@@ -2,7 +2,7 @@
 // of the rows that are picked for having turned out high (Lerch and others 2017).
 #include "skill.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
