@@ -262,7 +262,7 @@ BANN_PLUGIN(registry) {
            "partial mutual information (Sharma 2000), from the data alone. A variable's inputs, "
            "such "
            "as its lags, are also judged together, by how far the predictions move when they are "
-           "taken from another row (Gregorutti, Michel and Saint-Pierre 2015). The nine most "
+           "taken from another row. The nine most "
            "important variables get a curve of partial dependence.",
        .options =
            {

@@ -14,7 +14,7 @@ struct Variable {
   std::string name;
   std::vector<std::size_t> inputs;
   /// In each draw: the root mean square change in the responses when all those inputs are taken
-  /// from another row (Gregorutti, Michel and Saint-Pierre 2015).
+  /// from another row, which is permutation importance.
   std::vector<double> effects;
   std::size_t leading = 0;  ///< the input whose change goes most closely with that of the responses
 };

@@ -1,5 +1,5 @@
 // Rows are grouped by their prediction, which is known beforehand: sound limits need not hold 95%
-// of the rows that are picked for having turned out high (Lerch and others 2017).
+// of the rows that are picked for having turned out high.
 #include "skill.hpp"
 
 #include <fmt/format.h>
@@ -203,6 +203,7 @@ struct Measure {
 
 std::vector<Panel> panels_of(const std::vector<LeadSkill>& leads, const Measure& measure) {
   std::vector<std::string> names;
+  names.reserve(levels.size());
   for (const Level& level : levels) names.emplace_back(level.label);
   Panel by_level = measure.panel("By the level predicted", names);
   Panel by_season = measure.panel("By season", {seasons.begin(), seasons.end()});
