@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(a_bias_must_shrink_with_the_step) {
   const std::string problems = first_problems(folder);
   expect_failure(check("too-hot", {"--problems", problems}), "known moments", "smaller steps");
   const Outcome sound =
-      check("too-hot", {"--problems", problems, "--set", "sound=true", "--set", "step=0.4"});
+      check("too-hot", {"--problems", problems, "--set", "sound=true", "--set", "step=0.25"});
   BOOST_TEST(sound.status == 0, sound.out);
   BOOST_TEST(contains(sound.out, "approx known moments"));
   BOOST_TEST(contains(sound.out, "a bias that shrinks with its step"));

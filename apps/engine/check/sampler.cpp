@@ -129,6 +129,25 @@ Finding finite_points(const Twins& twins) {
                 "a comparison that NaN slips through: decide with Rng::accept");
 }
 
+/// Draws each coordinate alone. Very short steps would not bring in their correlations in time, so
+/// for a sampler that is tried with such steps a random walk does that first.
+Point start_near(const Subject& subject, const Layout& known, Target& target, Rng& rng) {
+  constexpr int walk = 200;
+  constexpr double stride = 0.6;  // in deviations, which suits a few dimensions
+  const auto moved = [&](std::vector<double> position, double size) {
+    for (std::size_t i = 0; i < known.size(); ++i) {
+      position[i] += size * std::sqrt(known.known_variance[i]) * rng.normal();
+    }
+    return target.point_at(position);
+  };
+  Point point = moved(known.known_mean, 1);
+  for (int step = 0; step < walk && !subject.method.step_option.empty(); ++step) {
+    Point proposal = moved(point.position, stride);
+    if (rng.accept(proposal.log_density - point.log_density)) point = std::move(proposal);
+  }
+  return point;
+}
+
 Finding known_moments(const Subject& subject, const Value& problem) {
   const Plan first = plan_for(subject, problem);
   Target target = subject.target(problem);
@@ -144,14 +163,11 @@ Finding known_moments(const Subject& subject, const Value& problem) {
     Scores scores{.unit = "sd"};
     for (std::size_t replicate = 0; replicate < plan.replicates; ++replicate) {
       Rng rng = subject.rng(stage == Stage::first ? "moments" : "moments again", replicate);
-      std::vector<double> start(layout.size());
-      for (std::size_t i = 0; i < start.size(); ++i) {
-        start[i] = layout.known_mean[i] + (std::sqrt(layout.known_variance[i]) * rng.normal());
-      }
-      TestChain chain(tested, target, target.point_at(start), plan.warmup, rng);
+      const Point start = start_near(subject, layout, target, rng);
+      TestChain chain(tested, target, start, plan.warmup, rng);
       chain.warm_up();
       const std::vector<Point> points = chain.draw(plan.steps, 1000);
-      for (std::size_t i = 0; i < start.size(); ++i) {
+      for (std::size_t i = 0; i < layout.size(); ++i) {
         double sum = 0;
         double squares = 0;
         for (const Point& point : points) {

@@ -59,10 +59,12 @@ Finding with_smaller_steps(Subject subject, const Simulate& simulate, Scores::Qu
     const Scores::Quantity now = simulate(subject, Stage::second)[bias.name];
     told += fmt::format("; {} at {} = {:.2g}", size_of(now), option, step);
     const double critical = critical_value(confirmation_level, now);
-    if (sign * t_statistic(now) < critical) break;
+    if (std::isfinite(standard_error(now)) && sign * t_statistic(now) < critical) break;
     const double excess = support::mean(now.errors) - (most_kept * support::mean(bias.errors));
-    if (!(sign * excess <
-          critical * std::hypot(standard_error(now), most_kept * standard_error(bias)))) {
+    // A step so long that the chain blew up has only to give a finite bias when it is shorter.
+    const bool blew_up = !std::isfinite(standard_error(bias)) && std::isfinite(standard_error(now));
+    if (!blew_up && !(sign * excess < critical * std::hypot(standard_error(now),
+                                                            most_kept * standard_error(bias)))) {
       return judged(false, told,
                     "a bias that smaller steps do not remove: noise or a gradient of the wrong "
                     "scale, or a term that is missing from the dynamics");

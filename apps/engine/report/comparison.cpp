@@ -92,14 +92,16 @@ Mean difference(const Setting& setting, const std::string& quantity) {
 
 std::pair<double, double> limits_of(const Mean& mean, const std::string& quantity) {
   const Metric* metric = metric_of(quantity);
-  const Metric range = metric == nullptr ? Metric() : *metric;
+  const Metric range =
+      metric != nullptr ? *metric : Metric{.lowest = quantity.starts_with("ESS") ? 0 : -infinity};
   return {std::max(mean.value - mean.half_width, range.lowest),
           std::min(mean.value + mean.half_width, range.highest)};
 }
 
 bool is_skill(const std::string& quantity) {
-  return metric_of(quantity) != nullptr || quantity.starts_with("log evidence") ||
-         quantity.starts_with("elpd");
+  const Metric* metric = metric_of(quantity);
+  if (metric != nullptr) return metric->against == std::string_view("measured");
+  return quantity.starts_with("log evidence") || quantity.starts_with("elpd");
 }
 
 std::vector<std::string> leading_scores(const Design& design) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "bann/support/linear_algebra.hpp"
@@ -148,6 +149,7 @@ class Effects {
     }
     figure_.caption += design_.key_to_marks();
     main_.title += design_.key_to_marks();
+    if (!headline_.empty()) findings.headlines.push_back(headline_);
     findings.figures.push_back(figure_);
     findings.tables.push_back(main_);
     findings.tables.insert(findings.tables.end(), within_.begin(), within_.end());
@@ -185,6 +187,15 @@ class Effects {
     for (std::size_t k = 0; k < scores.size(); ++k) {
       const Mean mean = effect(contrast.pairs, scores[k]);
       if (mean.count == 0) continue;
+      if (k == 0 && std::abs(mean.value) > std::max(mean.half_width, largest_)) {
+        largest_ = std::abs(mean.value);
+        const auto [value, error] = to_its_error(mean.value, mean.half_width);
+        headline_ =
+            fmt::format("The largest clear main effect on the {} is {} ± {}, for {} against {}{}.",
+                        scores[k], value, error, contrast.factor->phrase(contrast.level),
+                        contrast.factor->phrase(contrast.against),
+                        contrast.mark().empty() ? "" : " (not converged)");
+      }
       Panel& panel = figure_.panels[k];
       Series& dots = panel.series.front();
       dots.x.push_back(dots.x.size());
@@ -217,6 +228,8 @@ class Effects {
 
   const Design& design_;
   Names quantities_;
+  double largest_ = 0;
+  std::string headline_;
   Table file_{.columns = {"effect", "factor", "level", "against", "quantity", "pairs", "difference",
                           "lower", "upper", "std_error", "settled"}};
   Table main_{.name = "main_effects",

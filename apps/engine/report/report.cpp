@@ -164,6 +164,8 @@ To rebuild this page: bann report DIR</footer>
     const StoredRun* featured = selected_.size() == 1 ? selected_[0] : nullptr;
     if (study_.runs.size() == 1) featured = study_.runs.data();
     if (gathered(study_.comparison, &Findings::headlines).empty()) {
+      const std::vector<std::string>& effects = settings_.effects.headlines;
+      headlines.insert(headlines.begin(), effects.begin(), effects.end());
       std::ranges::copy(settings_.findings.headlines, std::back_inserter(headlines));
     }
     if (headlines.empty()) {

@@ -45,7 +45,7 @@ Mean difference(const Setting& setting, const std::string& quantity);
 /// The ends of a level's interval, within what the quantity can be.
 std::pair<double, double> limits_of(const Mean& mean, const std::string& quantity);
 
-/// A score of predictions, an evidence or an elpd.
+/// A score of predictions against what was measured, an evidence or an elpd.
 bool is_skill(const std::string& quantity);
 /// Of those, the ones that figures show.
 std::vector<std::string> leading_scores(const Design& design);
