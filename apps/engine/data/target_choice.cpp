@@ -9,6 +9,7 @@
 #include "bann/support/censoring.hpp"
 #include "bann/support/optimise.hpp"
 #include "bann/support/statistics.hpp"
+#include "data/candidates.hpp"
 #include "data/categories.hpp"
 #include "data/scaling.hpp"
 #include "data/target_kind.hpp"
@@ -54,14 +55,37 @@ NormalFit normal_fit(const DataColumn& column, const Indices& rows, Scale scale)
 }
 
 /// Limits hide the tail that shows a skew. What is too small to detect is seldom below zero, so a
-/// positive target is taken to be lognormal unless a normal fits far better.
+/// positive target gets a logarithm or a root unless a normal fits far better.
 Scale censored_scale(const DataColumn& column, const Indices& rows) {
   constexpr double decisive = 10;  // in log likelihood
-  const NormalFit plain = normal_fit(column, rows, {});
-  if (std::ranges::any_of(column.values, [](double y) { return y <= 0; })) return plain.scale;
-  const NormalFit logged = normal_fit(column, rows, {.transformed = true});
-  const double handicap = std::ranges::count(column.censoring, -1) > 0 ? decisive : 0;
-  return logged.log_likelihood + handicap > plain.log_likelihood ? logged.scale : plain.scale;
+  NormalFit best = normal_fit(column, rows, {});
+  if (std::ranges::any_of(column.values, [](double y) { return y <= 0; })) return best.scale;
+  if (std::ranges::count(column.censoring, -1) > 0) best.log_likelihood -= decisive;
+  for (const double power : {0.5, 0.0}) {
+    const NormalFit fit = normal_fit(column, rows, {.transformed = true, .power = power});
+    if (fit.log_likelihood > best.log_likelihood) best = fit;
+  }
+  return best.scale;
+}
+
+/// Whether the means of successive blocks of rows rise or fall beyond chance. Blocks are used
+/// since neighbouring rows are alike.
+bool drifts(const Values& values, const Indices& rows) {
+  constexpr std::size_t blocks = 10;
+  constexpr double level = 0.995;  // on one side
+  if (rows.size() < blocks) return false;
+  support::RunningCovariance moments(2);
+  for (std::size_t b = 0; b < blocks; ++b) {
+    Values own;
+    for (std::size_t i = b * rows.size() / blocks; i < (b + 1) * rows.size() / blocks; ++i) {
+      own.push_back(values[rows[i]]);
+    }
+    moments.add(Values{static_cast<double>(b), support::mean(own)});
+  }
+  const support::Matrix c = moments.covariance();
+  const double explained = c(0, 1) * c(0, 1) / (c(0, 0) * c(1, 1));
+  return std::sqrt((blocks - 2) * explained / (1 - explained)) >
+         support::student_t_quantile(level, blocks - 2);
 }
 
 /// Whether each value of one goes with one value of the other, and no other.
@@ -95,6 +119,18 @@ bool groups_differ(const Values& groups, const Values& y, const Indices& rows) {
          support::chi_squared_quantile(level, members.size() - 1.0);
 }
 
+/// With no figure for its worth.
+void add_input(const std::string& entry, InputChoice& choice) {
+  const auto has = [&](const auto& variable) {
+    return std::ranges::count(variable.inputs, entry) > 0;
+  };
+  if (choice.variables.empty()) {
+    choice.inputs.push_back(entry);
+  } else if (std::ranges::none_of(choice.variables, has)) {
+    choice.variables.push_back({{entry}, NAN});
+  }
+}
+
 class Choice {
  public:
   Choice(const Frame& frame, std::size_t target, TargetKind kind, ProposalOptions options,
@@ -118,17 +154,16 @@ class Choice {
     InputChoice choice;
     if (listed) {
       choice = every_column();
+    } else if (censored && frame_.is_series()) {
+      choice = of_censored_series(scale);
     } else {
-      choice = choose_inputs(censored && frame_.is_series() ? imputed(scale) : frame_, target_,
-                             options_, rows_);
+      choice = choose_inputs(frame_, target_, options_, rows_);
     }
     choice.remarks.insert(choice.remarks.end(), remarks_.begin(), remarks_.end());
-    for (const std::string& entry : categories_) {
-      if (choice.variables.empty()) choice.inputs.push_back(entry);
-      if (!choice.variables.empty()) choice.variables.push_back({{entry}, NAN});
-    }
+    for (const std::string& entry : categories_) add_input(entry, choice);
     if (kind_ != TargetKind::continuous) choice.transforms.erase(own_.name);
-    if (scale.transformed) choice.transforms[own_.name] = {.transformed = true};
+    if (scale.transformed)
+      choice.transforms[own_.name] = {.transformed = true, .power = scale.power};
     return choice;
   }
 
@@ -164,13 +199,19 @@ class Choice {
   }
 
   /// Inputs are judged by least squares, so each censored value stands at its expected score.
-  Frame imputed(const Scale& scale) const {
+  InputChoice of_censored_series(const Scale& scale) const {
     Frame frame = frame_;
     Values& values = frame.columns[target_].values;
     for (std::size_t row = 0; row < values.size(); ++row) {
       values[row] = support::NormalUpdate(scale.to_model(values[row]), own_.censoring[row]).mean;
     }
-    return frame;
+    InputChoice choice = choose_inputs(frame, target_, options_, rows_);
+    choice.transforms.erase(own_.name);
+    // A target's past usually carries its slow level, but as an input it is only its limits.
+    const std::vector<Candidate> of_date = Candidates(frame, rows_, options_.lead).of_date();
+    if (std::ranges::count(of_date, "trend", &Candidate::variable) > 0 && drifts(values, rows_))
+      add_input("trend", choice);
+    return choice;
   }
 
   InputChoice every_column() const {
