@@ -50,7 +50,9 @@ def run_bann(bann: Path, work: Path, name: str, seed: int) -> tuple[float, Draws
     stem = PROGRAMS / name
     experiment = work / f"{name}.toml"
     experiment.write_text(
-        f"seed = {seed}\nmodel = {{ method = 'stan', file = '{stem}.stan', data = '{stem}.json' }}\n"
+        f"seed = {seed}\n"
+        f"model = {{ method = 'stan', file = '{stem}.stan', data = '{stem}.json' }}\n"
+        f"chains = {{ count = {CHAINS}, warmup = 1000, draws = 1000 }}\n"
     )
     out = work / f"{name}-results"
     shutil.rmtree(out, ignore_errors=True)
@@ -108,7 +110,9 @@ def main() -> None:
             "CmdStan, dense metric": partial(run_cmdstan, "dense_e", work, name),
         }.items():
             seconds, steps, ess, rate = measure(sample, arguments.seeds)
-            print(f"| `{name}` | {label} | {seconds:.2f} | {steps:.1f} | {ess:,.0f} | {rate:,.0f} |")
+            print(
+                f"| `{name}` | {label} | {seconds:.2f} | {steps:.1f} | {ess:,.0f} | {rate:,.0f} |"
+            )
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ std::shared_ptr<const Program> open_program(const Options& options) {
 class StanModel final : public Model {
  public:
   StanModel(const Options& options, const Dataset& data) {
-    if (!data.target_name.empty()) {
+    if (!data.files.empty()) {
       options.fail("file",
                    "a Stan program does not read [data]; remove that table, and name a JSON "
                    "file in the model's `data`");
@@ -111,7 +111,7 @@ class StanStart final : public Initialiser {
       if (finite(log_density) && std::ranges::all_of(gradient, finite)) return position;
     }
     throw std::runtime_error(fmt::format(
-        "Stan rejected {} starts, the last because: {}. Declare the bounds that the parameters "
+        "Stan rejected {} starts, the last because: {}. Check the data, declare the bounds that the parameters "
         "must keep to, or give starting values in init.file",
         most_tries, reason));
   }

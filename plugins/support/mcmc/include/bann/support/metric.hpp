@@ -3,7 +3,9 @@
 //
 // It is learnt from draws and their gradients together: A Aᵀ is the geometric mean of the draws'
 // covariance and the inverse of the gradients'. That is exact for a normal target from only d + 1
-// draws, and gradients reveal the stiff directions long before draws do. The idea is nutpie's.
+// draws, and gradients reveal the stiff directions long before draws do. It is nutpie's metric:
+// Seyboldt, Carlson and Carpenter (2026), "Preconditioning Hamiltonian Monte Carlo by minimizing
+// Fisher divergence", arXiv:2603.18845.
 #pragma once
 
 #include <cstdint>
