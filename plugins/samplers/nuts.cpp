@@ -162,7 +162,8 @@ BANN_PLUGIN(registry) {
        .summary = "Hamiltonian Monte Carlo that runs each trajectory until it turns back",
        .details = "Hoffman and Gelman (2014), with multinomial sampling (Betancourt 2017) and dual "
                   "averaging. The metric is learnt in windows of doubling length, as in Stan, but "
-                  "from draws and their gradients together, as in nutpie (Seyboldt et al. 2026). A trajectory whose "
+                  "from draws and their gradients together, as in nutpie (Seyboldt et al. 2026). A "
+                  "trajectory whose "
                   "energy rises by 1000 is reported as divergent.",
        .options = std::move(options),
        .defaults = "chains = { warmup = 1000, draws = 1000, thin = 1 }"});

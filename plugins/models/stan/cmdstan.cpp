@@ -105,11 +105,10 @@ Translation CmdStan::translate(const fs::path& file) const {
         fmt::format("Stan cannot compile {}:\n{}", file.string(), beginning_of(output.error)));
   };
   const Output code = stanc({"--name=bann_model", "--print-cpp", "--o=/dev/null"});
-  Translation translation{
-      .code = code.out,
-      .warnings = code.error,
-      .source = stanc({"--auto-format", "--canonicalize=includes,strip-comments"}).out,
-      .files = {file}};
+  Translation translation{.code = code.out,
+                          .warnings = code.error,
+                          .source = stanc({"--auto-format", "--canonicalize=includes"}).out,
+                          .files = {file}};
   if (contents(file).find("#include") == std::string::npos) return translation;
   for (const std::string& included : included_files(stanc({"--info"}).out)) {
     translation.files.push_back(file.parent_path() / included);

@@ -12,9 +12,9 @@ namespace bann::stan {
 std::string digest(std::string_view text);
 
 struct Translation {
-  std::string code;      ///< C++
-  std::string warnings;  ///< stanc's
-  std::string source;    ///< the program with what it includes, and without comments
+  std::string code;                          ///< C++
+  std::string warnings;                      ///< stanc's
+  std::string source;                        ///< the program with what it includes
   std::vector<std::filesystem::path> files;  ///< the program's, then those that it includes
 };
 

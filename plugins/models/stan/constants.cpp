@@ -11,6 +11,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace bann::stan {
@@ -19,18 +20,28 @@ namespace {
 using std::size_t;
 using Tokens = std::span<const std::string>;
 
-/// Words, numbers and single marks. Strings are left out.
-std::vector<std::string> tokens_of(const std::string& source) {
+/// The length of the string or comment that begins the text, or 0.
+size_t prose_length(std::string_view text) {
+  using Marks = std::pair<std::string_view, std::string_view>;
+  for (const auto& [open, close] : {Marks{"\"", "\""}, Marks{"//", "\n"}, Marks{"/*", "*/"}}) {
+    if (!text.starts_with(open)) continue;
+    const size_t end = text.find(close, open.size());
+    return end == std::string_view::npos ? text.size() : end + close.size();
+  }
+  return 0;
+}
+
+/// Words, numbers and single marks. Strings and comments are left out.
+std::vector<std::string> tokens_of(std::string_view source) {
   const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
   std::vector<std::string> tokens;
-  for (auto at = source.begin(); at != source.end();) {
-    auto end = in_word(*at) ? std::find_if_not(at, source.end(), in_word) : at + 1;
-    if (*at == '"') {
-      end = std::find(end, source.end() - 1, '"') + 1;
-    } else if (std::isspace(static_cast<unsigned char>(*at)) == 0) {
-      tokens.emplace_back(at, end);
+  for (size_t length = 0; !source.empty(); source.remove_prefix(length)) {
+    length = prose_length(source);
+    if (length > 0) continue;
+    length = std::max<size_t>(1, std::ranges::find_if_not(source, in_word) - source.begin());
+    if (std::isspace(static_cast<unsigned char>(source.front())) == 0) {
+      tokens.emplace_back(source.substr(0, length));
     }
-    at = end;
   }
   return tokens;
 }

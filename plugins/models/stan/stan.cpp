@@ -110,10 +110,11 @@ class StanStart final : public Initialiser {
       const double log_density = program_->log_density(position, gradient, &reason);
       if (finite(log_density) && std::ranges::all_of(gradient, finite)) return position;
     }
-    throw std::runtime_error(fmt::format(
-        "Stan rejected {} starts, the last because: {}. Check the data, declare the bounds that the parameters "
-        "must keep to, or give starting values in init.file",
-        most_tries, reason));
+    throw std::runtime_error(
+        fmt::format("Stan rejected {} starts, the last because: {}. Check the data, declare the "
+                    "bounds that the parameters "
+                    "must keep to, or give starting values in init.file",
+                    most_tries, reason));
   }
 
   std::shared_ptr<const Program> program_;

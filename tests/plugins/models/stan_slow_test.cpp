@@ -101,7 +101,8 @@ BOOST_AUTO_TEST_CASE(values_are_put_into_arrays_with_the_last_index_fastest) {
 
 BOOST_AUTO_TEST_CASE(a_normalised_prior_raises_no_doubt) {
   for (const auto& [parameters, model] : std::vector<std::pair<std::string, std::string>>{
-           {"real a, b;", "a ~ normal(0, 1); b ~ gamma(a, 1); y ~ normal(a, b);"},
+           {"real a, b; // real c;\n",
+            "/* a ~ } */ a ~ normal(0, 1); b ~ gamma(a, 1); y ~ normal(a, b);"},
            {"real<lower=0> s;", "s ~ cauchy(0, 1) T[0.0, ];"},
            {"real<lower=0> s;", "lprior += normal_lpdf(s | 0, 1) - 1 * normal_lccdf(0 | 0, 1);"},
            {"vector<lower=0, upper=1>[max(K, 2)] p;", "print(\"p ~ }\");"},
