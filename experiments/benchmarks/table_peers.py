@@ -40,11 +40,14 @@ def score_mixture(split: Split, means: Array, deviations: Array) -> Result:
     }
 
 
-def boosting(split: Split) -> Result:
-    model = HistGradientBoostingRegressor(
+def booster() -> Any:
+    return HistGradientBoostingRegressor(
         max_iter=500, learning_rate=0.05, early_stopping=False, random_state=0
     )
-    model.fit(split.train[:, :-1], split.train[:, -1])
+
+
+def boosting(split: Split) -> Result:
+    model = booster().fit(split.train[:, :-1], split.train[:, -1])
     return {"rmse": rmse(split, model.predict(split.test[:, :-1]))}
 
 
