@@ -13,6 +13,7 @@
 #include "bann/model.hpp"
 #include "bann/plugin.hpp"
 #include "bann/support/snow.hpp"
+#include "bann/support/soil.hpp"
 
 namespace bann {
 namespace {
@@ -40,11 +41,6 @@ class UnitHydrograph {
   std::vector<double> ordinates_;
   std::vector<double> due_;
 };
-
-/// The share of a store that leaves it in a day: 1 − (1 + fill⁴)^(−1/4).
-double outflow_share(double fill) {
-  return 1 - (1 / std::sqrt(std::sqrt(1 + (fill * fill * fill * fill))));
-}
 
 /// The flow, in the target's units, of 1 mm a day over the catchment.
 double flow_per_depth(const Options& options) {
@@ -141,7 +137,7 @@ class Gr4j final : public Model {
       return day <= x4 ? rise(day) / 2 : 1 - (rise((2 * x4) - day) / 2);
     });
 
-    double production = first_production_ * x1;
+    support::SoilStore soil{.capacity = x1, .fill = first_production_};
     double routing = first_routing_ * x3;
     support::SnowStore snow;
     if (snow_) snow = {.threshold = parameters[4], .melt = parameters[5]};
@@ -149,25 +145,12 @@ class Gr4j final : public Model {
       const auto input = [&](std::size_t k) {
         return input_scales_[k].to_original(rows.input(k)[day]);
       };
-      const double net_rain = (snow_ ? snow.pass(input(0), input(2)) : input(0)) - input(1);
-      const double fill = production / x1;
-      const double demand = std::tanh(std::abs(net_rain) / x1);
-      double passing = 0;
-      if (net_rain > 0) {
-        const double stored = x1 * (1 - (fill * fill)) * demand / (1 + (fill * demand));
-        production += stored;
-        passing = net_rain - stored;
-      } else {
-        production -= production * (2 - fill) * demand / (1 + ((1 - fill) * demand));
-      }
-      const double percolation = production * outflow_share(production * (4 / (9 * x1)));
-      production -= percolation;
-      passing += percolation;
+      const double passing = soil.pass(snow_ ? snow.pass(input(0), input(2)) : input(0), input(1));
 
       const double level = routing / x3;
       const double exchange = x2 * level * level * level * std::sqrt(level);
       routing = std::max(0.0, routing + to_store_.pass(0.9 * passing) + exchange);
-      const double routed = routing * outflow_share(routing / x3);
+      const double routed = routing * support::outflow_share(routing / x3);
       routing -= routed;
       const double direct = std::max(0.0, to_river_.pass(0.1 * passing) + exchange);
       outputs[day] = flow_scale_.to_model(flow_per_depth_ * (routed + direct));

@@ -80,6 +80,7 @@ BOOST_FIXTURE_TEST_CASE(snow_is_found_in_either_unit, Wells) {
   for (const bool fahrenheit : {false, true}) {
     const std::string inputs = data({well(true, fahrenheit)}, {.simulate = true})["inputs"].toml();
     BOOST_TEST(contains(inputs, "decay(snowmelt(rain, temp"), inputs);
+    BOOST_TEST(contains(inputs, "decay(runoff(snowmelt(rain, temp"), inputs);
     BOOST_TEST(contains(inputs, "temp, F") == fahrenheit, inputs);
   }
   BOOST_TEST(!contains(data({well(true)}, {true, 0, {"Temp"}})["inputs"].toml(), "temp"));

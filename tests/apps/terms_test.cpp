@@ -103,6 +103,20 @@ BOOST_FIXTURE_TEST_CASE(snow_lies_until_it_melts, Files) {
   BOOST_TEST(contains(refusal("inputs = 'snowmelt(P, T, K)'"), "no air temperature in K"));
 }
 
+// Under steady weather the soil settles, and what runs off is the rain less the demand.
+BOOST_FIXTURE_TEST_CASE(runoff_settles_at_the_water_balance, Files) {
+  std::string text = "date,P,E,T,Q\n";
+  for (int i = 0; i < 400; ++i) text += fmt::format("{},5,2,15,{}\n", date_text(86400.0 * i), i);
+  write("steady.csv", text);
+  for (const char* entry :
+       {"runoff(P, E, capacity = 100)", "runoff(P, T, C, capacity = 50, rate = 0.1)",
+        "runoff(snowmelt(P, T, melt = 2), E, capacity = 100)[t-1]"}) {
+    const Values runoff = input(entry, "", "steady.csv");
+    BOOST_TEST(runoff.front() < 1.5, entry);  // a half-full soil keeps most of the first rain
+    BOOST_TEST(runoff.back() == 3, boost::test_tools::tolerance(1e-6));
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(a_decay_is_the_weighted_mean_of_what_is_present, Files) {
   const Values rain{4, 6, 2, 0, NAN, 1, 3, 8};
   const auto by_definition = [&](int today) {
@@ -132,6 +146,9 @@ BOOST_FIXTURE_TEST_CASE(no_term_reads_the_target_too_soon, Files) {
     BOOST_TEST(contains(refusal("inputs = '" + entry + "'"), "not yet known"), entry);
   for (const auto& [entry, mend] : std::vector<std::pair<std::string, std::string>>{
            {"snowmelt(P, Q)[t-1]", "cannot read the target"},
+           {"runoff(P, Q)[t-1]", "cannot read the target"},
+           {"runoff(P)", "as in runoff(P, E)"},
+           {"runoff(P, T, rate = 2)", "temperature and its unit"},
            {"snowmelt(P)", "as in snowmelt(P, T)"},
            {"snowmelt(P, T, melt = 0)", "above 0"},
            {"decay(P)", "time constant"},

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cmath>
 #include <optional>
+#include <regex>
 
 #include "bann/support/statistics.hpp"
 #include "data/calendar.hpp"
@@ -29,13 +30,33 @@ std::vector<double> present(const DataColumn& column, std::span<const std::size_
   return values;
 }
 
+std::string lower_case_name(const DataColumn& column) {
+  std::string name = column.name;
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return name;
+}
+
+/// Wind and sunshine take the same values, so its name must say so too. `daily` is 1 mm a day, in
+/// the units of a row.
+bool is_evaporation(const DataColumn& column, std::span<const std::size_t> rows, double daily) {
+  static const std::regex usual_names(
+      "evap|verdunst|penman|makkink|turc|(^|[^a-z])(p?e|[pr]?et[op]?|ep|ev)($|[^a-z])");
+  const std::vector<double> values = present(column, rows);
+  if (values.empty() || !std::regex_search(lower_case_name(column), usual_names)) return false;
+  // From the Arctic to the deserts, with a little dew.
+  const double mean = support::mean(values) / daily;
+  constexpr double least_mean = 0.4;
+  constexpr double most_mean = 8;
+  return mean > least_mean && mean < most_mean && std::ranges::min(values) > -daily;
+}
+
 std::string lagged(const std::string& series, std::int64_t lag) {
   return lag == 0 ? series : fmt::format("{}[t-{}]", series, lag);
 }
 
-/// The unit argument of snowmelt, if these can be air temperatures that come near freezing.
+/// The unit of these, if they can be air temperatures that fall below `coldest` °C.
 std::optional<std::string> temperature_unit(const DataColumn& column,
-                                            std::span<const std::size_t> rows) {
+                                            std::span<const std::size_t> rows, double coldest) {
   const std::vector<double> training = present(column, rows);
   if (training.empty()) return std::nullopt;
   const auto fits = [&](double freezing, double degree, double frost) {
@@ -48,14 +69,12 @@ std::optional<std::string> temperature_unit(const DataColumn& column,
            lowest < freezing + (frost * degree) && highest > freezing;
   };
   // A day's highest may stay above freezing while snow falls, but so do wind and humidity.
-  std::string name = column.name;
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string name = lower_case_name(column);
   const bool named =
       name.starts_with('t') || name.ends_with("_t") || name.find("temp") != name.npos;
-  constexpr double near_freezing = 3;
-  if (fits(0, 1, named ? near_freezing : 0)) return "";
-  if (named && fits(32, 1.8, near_freezing)) return ", F";
-  if (named && fits(273.15, 1, near_freezing)) return ", K";
+  if (fits(0, 1, named ? coldest : 0)) return "C";
+  if (named && fits(32, 1.8, coldest)) return "F";
+  if (named && fits(273.15, 1, coldest)) return "K";
   return std::nullopt;
 }
 
@@ -130,31 +149,73 @@ std::vector<Candidate> Candidates::of_date() const {
   return list;
 }
 
-std::vector<std::string> Candidates::snowmelts(std::size_t column,
-                                               std::span<const std::size_t> others) const {
+std::optional<double> Candidates::millimetre_of(std::size_t column) const {
   const std::vector<double> water = present(frame_.columns[column], rows_);
   if (frame_.times.empty() || is_finer(one_day, frame_.step) || water.size() < 2) return {};
   // Precipitation is never negative, and often next to nothing.
   const double mean = support::mean(water);
-  if (std::ranges::min(water) < 0 || support::quantile(water, 0.1) > mean / 20) return {};
-  // Where snow falls, under 0.4 a day is inches and under 0.01 is metres.
+  if (std::ranges::min(water) < 0 || !(support::quantile(water, 0.1) < mean / 20)) return {};
+  // Outside deserts, under 0.4 a day is inches and under 0.01 is metres.
   const double daily = mean * seconds_in_day / seconds_in(frame_.source_of(column).step);
-  const double millimetre = daily < 0.01 ? 0.001 : (daily < 0.4 ? 0.04 : 1);
+  return daily < 0.01 ? 0.001 : (daily < 0.4 ? 0.04 : 1);
+}
+
+std::vector<std::string> Candidates::snowmelts(std::size_t column,
+                                               std::span<const std::size_t> others) const {
+  const std::optional<double> millimetre = millimetre_of(column);
+  if (!millimetre) return {};
+  constexpr double near_freezing = 3;
   std::vector<std::string> entries;
   for (const std::size_t other : others) {
-    const auto unit =
-        other == column ? std::nullopt : temperature_unit(frame_.columns[other], rows_);
+    const auto unit = other == column
+                          ? std::nullopt
+                          : temperature_unit(frame_.columns[other], rows_, near_freezing);
     if (!unit) continue;
     // The thresholds allow for a day's lowest or highest, and for a station below its catchment.
     for (const int threshold : {0, -3, 3}) {
       for (const double melt : {3.0, 1.5, 6.0}) {
-        entries.push_back(fmt::format("snowmelt({}, {}{}, threshold = {}, melt = {:g})",
+        entries.push_back(fmt::format("snowmelt({}, {}, {}, threshold = {}, melt = {:g})",
                                       frame_.columns[column].name, frame_.columns[other].name,
-                                      *unit, threshold, melt * millimetre));
+                                      *unit, threshold, melt * *millimetre));
       }
     }
   }
   return entries;
+}
+
+Candidate Candidates::ladder_to(const std::string& series, std::int64_t steps) const {
+  std::vector<Candidate> list{{series, {series}}};
+  add_ladders(series, series, list);
+  const std::size_t rungs = std::ranges::upper_bound(ladder, steps) - ladder.begin();
+  return list[std::min(rungs, list.size() - 1)];
+}
+
+std::vector<std::vector<Candidate>> Candidates::water_balances(
+    const std::string& water, std::size_t column, std::span<const std::size_t> others) const {
+  const std::optional<double> millimetre = millimetre_of(column);
+  if (!millimetre) return {};
+  const double days = seconds_in(frame_.source_of(column).step) / seconds_in_day;
+  const Term::Soil usual;
+  std::vector<std::vector<Candidate>> by_evaporation;
+  std::vector<std::vector<Candidate>> by_temperature;
+  for (const std::size_t index : others) {
+    const DataColumn& other = frame_.columns[index];
+    // The soil is wet for months and the ground for a year, and a storm passes in days.
+    const auto balance = [&](const std::string& options) {
+      const std::string entry = fmt::format("runoff({}, {}{}, capacity = {:g})", water, other.name,
+                                            options, usual.store.capacity * *millimetre);
+      return std::vector{ladder_to(parse_terms(entry, frame_).front().name, 300),
+                         ladder_to(water, 10), ladder_to(other.name, 100)};
+    };
+    if (index == column) continue;
+    if (is_evaporation(other, rows_, *millimetre * days)) {
+      by_evaporation.push_back(balance(""));
+    } else if (const auto unit = temperature_unit(other, rows_, support::SnowStore::hottest)) {
+      by_temperature.push_back(
+          balance(fmt::format(", {}, rate = {:g}", *unit, usual.rate * *millimetre)));
+    }
+  }
+  return by_evaporation.empty() ? by_temperature : by_evaporation;
 }
 
 }  // namespace bann

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,7 +18,7 @@ struct Candidate {
   static constexpr double strict = 1.5;
   static constexpr double beyond_doubt = 3;
 
-  std::string variable;              ///< a column, a snowmelt, "season" or "trend"
+  std::string variable;              ///< a column, a snowmelt, a runoff, "season" or "trend"
   std::vector<std::string> entries;  ///< of `inputs`, each of one term
   double clarity = plain;
   bool curved =
@@ -37,8 +38,17 @@ class Candidates {
   /// The ways to make snowmelt of a column, if it is like precipitation and others like
   /// temperatures.
   std::vector<std::string> snowmelts(std::size_t column, std::span<const std::size_t> others) const;
+  /// The water balances of a column like precipitation, or of `water`, a snowmelt of it: one for
+  /// each other column that could dry a soil. Each is the runoff, the water and that column, with
+  /// decays.
+  std::vector<std::vector<Candidate>> water_balances(const std::string& water, std::size_t column,
+                                                     std::span<const std::size_t> others) const;
 
  private:
+  /// A millimetre in the column's units, if it is like precipitation.
+  std::optional<double> millimetre_of(std::size_t column) const;
+  /// The longest ladder of decays that stops at `steps`.
+  Candidate ladder_to(const std::string& series, std::int64_t steps) const;
   void add_ladders(const std::string& variable, const std::string& latest,
                    std::vector<Candidate>& list) const;
 

@@ -35,6 +35,7 @@ constexpr double group_cost = 0.005;
 constexpr double input_cost = 0.002;
 constexpr double gap_cost = 0.5;
 constexpr double harmless_loss = 0.02;        // of the squared error, which is 1% of the error
+constexpr double most_of_them = 0.9;          // of the rows
 constexpr std::array knots{0.25, 0.5, 0.75};  // the quantiles at which a broken line bends
 
 Values known(const Values& values, const Indices& rows) {
@@ -147,6 +148,9 @@ class Chooser {
       chosen = select(offered);
     }
     if (!options_.simulate) add_latest_target(chosen);
+    if (!reads(chosen, target_.name) && start_from_water_balance(chosen, columns, offered)) {
+      chosen = select(offered);
+    }
     drop_needless_transforms(chosen);
     std::erase_if(choice_.transforms, [&](const auto& entry) {
       return entry.first != target_.name && !reads(chosen, entry.first);
@@ -246,11 +250,10 @@ class Chooser {
         all = more;
         usable.push_back(candidate);
       }
-      return std::pair(usable.empty() ? Features() : stepwise(judge_of(all), usable),
+      return std::pair(usable.empty() ? start_ : stepwise(judge_of(all), usable),
                        complete(all).size());
     };
-    const auto [chosen, judged] = choose_among({}, 0);
-    constexpr double most_of_them = 0.9;
+    const auto [chosen, judged] = choose_among(start_, 0);
     const double wanted = most_of_them * complete(chosen).size();
     return judged >= wanted ? chosen : choose_among(chosen, wanted).first;
   }
@@ -268,7 +271,7 @@ class Chooser {
   }
 
   Features stepwise(const Judge& judge, const std::vector<Candidate>& offered) {
-    Features chosen;
+    Features chosen = start_;
     for (bool grown = true; grown;) {
       check_interrupt();
       const BlockErrors before = judge.errors(chosen);
@@ -292,7 +295,10 @@ class Chooser {
   Features pruned(const Judge& judge, Features chosen) {
     const auto drop = [&](double clarity, const auto& doubtful) {
       Features fewer = chosen;
-      if (std::erase_if(fewer, doubtful) == 0) return;
+      const auto may_go = [&](const Feature& feature) {
+        return doubtful(feature) && std::ranges::count(start_, feature) == 0;
+      };
+      if (std::erase_if(fewer, may_go) == 0) return;
       const Gain gain = net_gain(fewer, judge.errors(fewer), chosen, judge.errors(chosen));
       if (gain.log_ratio <= 0 || gain.clarity < clarity) chosen = fewer;
     };
@@ -377,6 +383,36 @@ class Chooser {
     return best;
   }
 
+  /// A line cannot see that wet ground sheds more of the rain, and picks odd columns to make up for
+  /// that. So where precipitation was chosen, the choice starts again from the water balance that
+  /// predicts best, and any other variable must gain beyond doubt. Says whether there was one.
+  bool start_from_water_balance(const Features& chosen, const Indices& columns,
+                                std::vector<Candidate>& offered) {
+    std::vector<std::vector<Candidate>> balances;
+    for (const std::string& variable : variables_of(chosen)) {
+      const Term& term = input(std::ranges::find(chosen, variable, &Feature::variable)->entry).term;
+      if (term.of_date()) continue;
+      std::ranges::move(candidates_.water_balances(variable, frame_.find(term.column), columns),
+                        std::back_inserter(balances));
+    }
+    const auto features_of = [](const std::vector<Candidate>& balance) {
+      return std::accumulate(balance.begin(), balance.end(), Features(), with);
+    };
+    std::erase_if(balances, [&](const auto& balance) {
+      return complete(features_of(balance)).size() < most_of_them * complete(chosen).size();
+    });
+    if (balances.empty()) return false;
+    start_ = features_of(std::ranges::max(balances, {}, [&](const auto& balance) {
+      const Judge judge = judge_of(features_of(balance));
+      return gain_of(judge.errors({}), judge.errors(judge.offered)).log_ratio;
+    }));
+    for (Candidate& candidate : offered) {
+      if (without(start_, candidate.variable).size() == start_.size())
+        candidate.clarity = Candidate::beyond_doubt;
+    }
+    return true;
+  }
+
   /// A forecast is judged against persistence, so it has the latest target if that tells anything.
   void add_latest_target(Features& chosen) {
     const Candidate latest = candidates_.of_target(target_.name).front();
@@ -434,6 +470,7 @@ class Chooser {
   Candidates candidates_;
   InputChoice& choice_;
   std::map<std::string, Input> inputs_;
+  Features start_;  ///< what every choice holds
 };
 
 /// So that a matched column can be judged on the target's rows, like any other.

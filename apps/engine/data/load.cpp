@@ -191,7 +191,7 @@ void Builder::fit_terms() {
     if (term.form == Term::Form::decay) fit_decay(term, frame_, history);
     if (term.form != Term::Form::change) continue;
     for (const std::int64_t lag : {term.nearest, term.farthest}) {
-      const Term end{term.name, Term::Form::value, term.column, lag, lag, 1, term.snow};
+      const Term end{term.name, Term::Form::value, term.column, lag, lag, 1, term.stores};
       term.transform = transform_of(end, term_values(end, frame_), false);
     }
   }
@@ -305,7 +305,7 @@ void Builder::note_spin_up() {
   if (count == 0) return;
   dataset_.notes.push_back(fmt::format(
       "the first {} rows have a short history for '{}', which starts from {}", count, slowest.name,
-      slowest.form == Term::Form::decay ? "the training mean" : "no snow"));
+      slowest.form == Term::Form::decay ? "the training mean" : "no snow and a half-full soil"));
 }
 
 void Builder::describe() {

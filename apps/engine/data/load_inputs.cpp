@@ -45,7 +45,8 @@ void Builder::check_lagged_target(Term& term, const Value& entry) const {
   for (const std::size_t c : targets_) {
     const std::string& name = frame_.columns[c].name;
     if (!term.reads(name)) continue;
-    if (term.snow) entry.fail(fmt::format("'{}': snowmelt cannot read the target", term.name));
+    if (term.stores)
+      entry.fail(fmt::format("'{}': a snow or soil store cannot read the target", term.name));
     if (term.nearest < std::max<std::int64_t>(1, recipe_.lead)) {
       entry.fail(
           fmt::format("the input '{}' is not yet known when '{}' is predicted; use an "

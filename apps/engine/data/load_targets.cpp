@@ -63,7 +63,7 @@ void Builder::add_target(const Value& named) {
       labelled ? std::vector{Term{.column = named.text()}} : parse_terms(named, frame_);
   const Term& term = terms.front();
   const bool plain = term.form == Term::Form::value || term.form == Term::Form::category;
-  if (terms.size() > 1 || !plain || term.snow || term.nearest > 0) {
+  if (terms.size() > 1 || !plain || term.stores || term.nearest > 0) {
     named.fail("the target must be one column; use `lead` to predict it further ahead");
   }
   if (term.nearest < 0 && data_["lead"].integer() > 0) {

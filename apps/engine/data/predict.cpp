@@ -162,7 +162,7 @@ void tell_of_passing(const Outlook& outlook, const Frame& frame, const Value& re
       frame.date(gap->forecast.row)));
 }
 
-/// A decay or a snow store that starts later than it did in training takes other values for a
+/// A decay or a store that starts later than it did in training takes other values for a
 /// while.
 void check_history(const Forecasts& forecasts, const Frame& frame, const Value& stored,
                    PredictedRows& result) {
@@ -181,7 +181,7 @@ void check_history(const Forecasts& forecasts, const Frame& frame, const Value& 
   (all ? result.warnings : result.notes)
       .push_back(fmt::format(
           "{} too short a history for '{}', so part of it is assumed. Give earlier rows too: three "
-          "time constants for a decay, and a year for snow.",
+          "time constants for a decay, and a year for snow or soil.",
           all ? "Every row has" : fmt::format("The first {} rows have", count), slowest.name));
 }
 

@@ -64,40 +64,61 @@ double days_in_step(const Frame& frame) {
   return seconds_in(usual_step(frame.times)) / seconds_in_day;
 }
 
-Values celsius(const Term::Snow& snow, const Frame& frame) {
-  const std::size_t column = frame.numeric(snow.temperature, {});
+Values celsius(const std::string& name, const std::string& unit, const Frame& frame) {
+  const std::size_t column = frame.numeric(name, {});
   Values degrees = frame.columns[column].values;
   for (std::size_t row = 0; row < degrees.size(); ++row) {
     const double given = degrees[row];
-    if (snow.unit == "F") degrees[row] = (given - 32) / 1.8;
-    if (snow.unit == "K") degrees[row] = given - 273.15;
+    if (unit == "F") degrees[row] = (given - 32) / 1.8;
+    if (unit == "K") degrees[row] = given - 273.15;
     if (degrees[row] < support::SnowStore::coldest || degrees[row] > support::SnowStore::hottest) {
       throw InputError(fmt::format(
           "{}: '{}' is {}, which is no air temperature in {}; give its unit, C, F or K, as in "
           "snowmelt(P, T, F), or list the value under `missing`",
-          frame.place(column, row), snow.temperature, given, snow.unit));
+          frame.place(column, row), name, given, unit));
     }
   }
   return degrees;
 }
 
-/// The column, or the rain and melt that come of it. The store waits through a gap.
+/// Replaces each row's water by `pass` of it and of another column. A store waits through a gap.
+template <class Pass>
+void pass_through(Values& water, const Values& other, const Frame::Source& source,
+                  const Frame& frame, Pass pass) {
+  const Known known(other, frame, source);
+  const std::vector<std::int64_t> ticks = frame.ticks();
+  for (std::size_t row = 0; row < water.size(); ++row) {
+    const double value = known.at(ticks[row]);
+    water[row] = std::isnan(water[row] + value) ? NAN : pass(water[row], value);
+  }
+}
+
+/// The column, or what its stores let through.
 Values series_of(const Term& term, const Frame& frame) {
   if (term.form == Term::Form::category)
     return indicator(frame, column_named(frame, term.column, {}), term.label);
   Values series = frame.columns[frame.numeric(term.column, {})].values;
-  if (!term.snow) return series;
-  const Known degrees(celsius(*term.snow, frame), frame, source_of(term.snow->temperature, frame));
-  const std::vector<std::int64_t> ticks = frame.ticks();
+  if (!term.stores) return series;
   // Precipitation may come from a file that is coarser than the frame.
   const TimeStep own = source_of(term.column, frame).step;
   const bool coarser = frame.sources.size() > 1 && is_finer(frame.step, own);
   const double days = coarser ? seconds_in(own) / seconds_in_day : days_in_step(frame);
-  support::SnowStore store = term.snow->store;
-  for (std::size_t row = 0; row < series.size(); ++row) {
-    const double temperature = degrees.at(ticks[row]);
-    series[row] =
-        std::isnan(series[row] + temperature) ? NAN : store.pass(series[row], temperature, days);
+  if (auto snow = term.stores.snow) {
+    pass_through(series, celsius(snow->temperature, snow->unit, frame),
+                 source_of(snow->temperature, frame), frame, [&](double water, double degrees) {
+                   return snow->store.pass(water, degrees, days);
+                 });
+  }
+  if (auto soil = term.stores.soil) {
+    const bool measured = soil->unit.empty();
+    const Values demand = measured ? frame.columns[frame.numeric(soil->evaporation, {})].values
+                                   : celsius(soil->evaporation, soil->unit, frame);
+    constexpr double evaporating = -5;  // °C, in Oudin's formula
+    pass_through(series, demand, source_of(soil->evaporation, frame), frame,
+                 [&](double water, double given) {
+                   const double by_warmth = soil->rate * days * std::max(given - evaporating, 0.0);
+                   return soil->store.pass(water, measured ? given : by_warmth, days);
+                 });
   }
   return series;
 }
@@ -222,12 +243,12 @@ void fit_decay(Term& term, const Frame& frame, std::span<const std::size_t> rows
 }
 
 std::size_t spin_up_end(const Term& term, const Frame& frame) {
-  if (term.form != Term::Form::decay && !term.snow) return 0;
+  if (term.form != Term::Form::decay && !term.stores) return 0;
   const Known known(series_of(term, frame), frame, source_of(term.column, frame));
   if (known.ticks.empty()) return frame.size();
-  // Whatever snow lay at the start is gone within a year.
-  const double snow = term.snow ? seconds_in_year / seconds_in_day / days_in_step(frame) : 0;
-  const double steps = term.farthest + std::max(snow, decay_spin_up * term.decay.steps);
+  // Whatever snow or water lay at the start is gone within a year.
+  const double stores = term.stores ? seconds_in_year / seconds_in_day / days_in_step(frame) : 0;
+  const double steps = term.farthest + std::max(stores, decay_spin_up * term.decay.steps);
   const std::vector<std::int64_t> ticks = frame.ticks();
   return std::ranges::lower_bound(ticks,
                                   known.ticks.front() + std::llround(steps * frame.step_ticks())) -

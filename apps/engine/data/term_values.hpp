@@ -49,7 +49,7 @@ std::vector<DecayState> decay_states(const Term& term, const Frame& frame);
 /// Sets a decay's mean and spacing from these rows of the frame.
 void fit_decay(Term& term, const Frame& frame, std::span<const std::size_t> rows);
 
-/// The first row on which a decay or a snow store has forgotten how it was started. It may be the
+/// The first row on which a decay or a store has forgotten how it was started. It may be the
 /// frame's size, and is 0 for any other term.
 std::size_t spin_up_end(const Term& term, const Frame& frame);
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 #include <string_view>
+#include <tuple>
 
 #include "bann/error.hpp"
 #include "bann/frame.hpp"
@@ -31,7 +32,7 @@ struct Window {
   std::string column;
   std::int64_t nearest = 0;
   std::int64_t farthest = 0;
-  std::optional<Term::Snow> snow;
+  Term::Stores stores;
 };
 
 /// Reads "t", "t-1", "t+2", "t-1..3" or "t..t-3".
@@ -90,53 +91,87 @@ double number_in(std::string_view text) {
   return end == text.data() + text.size() && std::isfinite(number) ? number : NAN;
 }
 
-/// Takes "F", "threshold = 1" or "melt = 2", and says whether it was one of those.
-bool take_snow_option(std::string_view option, const Value& entry, Term::Snow& snow) {
+/// Takes "F", or an option of the form "melt = 2" for `set`, and says whether it was one of those.
+template <class Set>
+bool take_option(std::string_view option, std::string& unit, const Set& set) {
   const std::size_t equals = option.find('=');
   if (equals == std::string_view::npos) {
     const bool is_unit = option == "C" || option == "F" || option == "K";
-    if (is_unit) snow.unit = option;
+    if (is_unit) unit = option;
     return is_unit;
   }
-  const std::string_view key = trimmed(option.substr(0, equals));
-  const double number = number_in(trimmed(option.substr(equals + 1)));
-  if (key == "threshold" && number > support::SnowStore::coldest &&
-      number < support::SnowStore::hottest) {
-    snow.store.threshold = number;
-  } else if (key == "melt" && number > 0) {
-    snow.store.melt = number;
-  } else {
-    entry.fail(
-        fmt::format("'{}': snowmelt takes a threshold in °C and a melt above 0, as in "
-                    "snowmelt(P, T, threshold = 1, melt = 2.5)",
-                    entry.text()));
-  }
+  set(trimmed(option.substr(0, equals)), number_in(trimmed(option.substr(equals + 1))));
   return true;
 }
 
-/// Reads "P, T" and any options. A column's own name may hold commas.
-void parse_snow(std::string_view text, const Value& entry, const Frame& frame, Window& window) {
-  Term::Snow snow;
-  const auto two_columns = [&] {
+/// The text of a store's water, and the name of its other column, once any options are taken.
+/// A column's own name may hold commas. The text is empty if there are not two.
+template <class Set>
+std::pair<std::string_view, std::string> store_arguments(std::string_view text, const Value& entry,
+                                                         const Frame& frame, std::string& unit,
+                                                         const Set& set) {
+  const auto between_two = [&] {
     for (std::size_t at = text.find(','); at != text.npos; at = text.find(',', at + 1)) {
-      if (frame.find(trimmed(text.substr(0, at))) != Frame::none &&
+      const std::string_view water = trimmed(text.substr(0, at));
+      if ((frame.find(water) != Frame::none || arguments_of("snowmelt", water)) &&
           frame.find(trimmed(text.substr(at + 1))) != Frame::none)
         return at;
     }
     return text.npos;
   };
-  while (two_columns() == text.npos && take_snow_option(split_last(text).second, entry, snow)) {
+  while (between_two() == text.npos && take_option(split_last(text).second, unit, set)) {
     text = split_last(text).first;
   }
-  const std::size_t comma = std::min(two_columns(), text.rfind(','));
-  if (comma == text.npos) {
+  const std::size_t comma = std::min(between_two(), text.rfind(','));
+  if (comma == text.npos) return {};
+  return {trimmed(text.substr(0, comma)),
+          frame.columns[frame.numeric(trimmed(text.substr(comma + 1)), entry)].name};
+}
+
+/// Each of these takes its store off the text, if it is there, and leaves the water that feeds it.
+void take_snow(std::string_view& text, const Value& entry, const Frame& frame, Window& window) {
+  const auto inside = arguments_of("snowmelt", text);
+  if (!inside || frame.find(text) != Frame::none) return;
+  Term::Snow& snow = window.stores.snow.emplace();
+  const auto set = [&](std::string_view key, double number) {
+    if (key == "threshold" && number > support::SnowStore::coldest &&
+        number < support::SnowStore::hottest) {
+      snow.store.threshold = number;
+    } else if (key == "melt" && number > 0) {
+      snow.store.melt = number;
+    } else {
+      entry.fail(
+          fmt::format("'{}': snowmelt takes a threshold in °C and a melt above 0, as in "
+                      "snowmelt(P, T, threshold = 1, melt = 2.5)",
+                      entry.text()));
+    }
+  };
+  std::tie(text, snow.temperature) = store_arguments(*inside, entry, frame, snow.unit, set);
+  if (text.empty()) {
     entry.fail(fmt::format("'{}' needs precipitation and temperature, as in snowmelt(P, T)",
                            entry.text()));
   }
-  const std::size_t water = frame.numeric(trimmed(text.substr(0, comma)), entry);
-  window.column = frame.columns[water].name;
-  snow.temperature = frame.columns[frame.numeric(trimmed(text.substr(comma + 1)), entry)].name;
-  window.snow = snow;
+}
+
+void take_soil(std::string_view& text, const Value& entry, const Frame& frame, Window& window) {
+  const auto inside = arguments_of("runoff", text);
+  if (!inside || frame.find(text) != Frame::none) return;
+  Term::Soil& soil = window.stores.soil.emplace();
+  const auto set = [&](std::string_view key, double number) {
+    if (!(number > 0) || (key != "capacity" && key != "rate")) {
+      entry.fail(fmt::format(
+          "'{}': runoff takes a capacity and a rate above 0, as in runoff(P, E, capacity = 100)",
+          entry.text()));
+    }
+    (key == "rate" ? soil.rate : soil.store.capacity) = number;
+  };
+  std::tie(text, soil.evaporation) = store_arguments(*inside, entry, frame, soil.unit, set);
+  if (text.empty() || (soil.unit.empty() && soil.rate != Term::Soil().rate)) {
+    entry.fail(
+        fmt::format("'{}' needs precipitation and evaporation, as in runoff(P, E), or a "
+                    "temperature and its unit, as in runoff(P, T, C, rate = 0.1)",
+                    entry.text()));
+  }
 }
 
 /// With `labels`, the column need not hold numbers.
@@ -152,26 +187,35 @@ Window parse_window(std::string_view text, const Value& entry, const Frame& fram
       text = name;
     }
   }
-  const auto snow = arguments_of("snowmelt", text);
-  if (snow && frame.find(text) == Frame::none) {
-    parse_snow(*snow, entry, frame, window);
-  } else {
-    const std::size_t column =
-        labels ? column_named(frame, text, entry) : frame.numeric(text, entry);
-    window.column = frame.columns[column].name;
-  }
+  take_soil(text, entry, frame, window);
+  take_snow(text, entry, frame, window);
+  const bool any = labels && !window.stores;
+  window.column =
+      frame.columns[any ? column_named(frame, text, entry) : frame.numeric(text, entry)].name;
   return window;
 }
 
+std::string option_text(const char* key, double value, double usual) {
+  return value == usual ? "" : fmt::format(", {} = {}", key, value);
+}
+
 std::string series_text(const Window& window) {
-  if (!window.snow) return window.column;
-  const auto& [temperature, unit, store] = *window.snow;
-  const support::SnowStore usual;
-  std::string text = fmt::format("snowmelt({}, {}", window.column, temperature);
-  if (unit != "C") text += ", " + unit;
-  if (store.threshold != usual.threshold) text += fmt::format(", threshold = {}", store.threshold);
-  if (store.melt != usual.melt) text += fmt::format(", melt = {}", store.melt);
-  return text + ')';
+  std::string text = window.column;
+  if (const auto& snow = window.stores.snow) {
+    const support::SnowStore usual;
+    text = fmt::format("snowmelt({}, {}{}{}{})", text, snow->temperature,
+                       snow->unit == "C" ? "" : ", " + snow->unit,
+                       option_text("threshold", snow->store.threshold, usual.threshold),
+                       option_text("melt", snow->store.melt, usual.melt));
+  }
+  if (const auto& soil = window.stores.soil) {
+    const Term::Soil usual;
+    text = fmt::format("runoff({}, {}{}{}{})", text, soil->evaporation,
+                       soil->unit.empty() ? "" : ", " + soil->unit,
+                       option_text("capacity", soil->store.capacity, usual.store.capacity),
+                       option_text("rate", soil->rate, usual.rate));
+  }
+  return text;
 }
 
 std::string moment_text(std::int64_t lag) { return lag == 0 ? "t" : fmt::format("t{:+}", -lag); }
@@ -230,7 +274,7 @@ Term summary(Term::Form form, std::string_view arguments, const Value& entry, co
   }
   term.name = fmt::format("{}({}{})", form_name(form), window_text(window), constant);
   term.column = window.column;
-  term.snow = window.snow;
+  term.stores = window.stores;
   term.nearest = window.nearest;
   term.farthest = window.farthest;
   if (form == Term::Form::previous) term.farthest = ++term.nearest;
@@ -267,16 +311,16 @@ std::vector<Term> parse_terms(const Value& entry, const Frame& frame, std::int64
       frame.find(text) == Frame::none ? arguments_of("category", text) : std::nullopt;
   const Window window = parse_window(category.value_or(text), entry, frame, true);
   const bool labelled = category || holds_labels(frame.columns[frame.find(window.column)]);
-  if (labelled && window.snow) entry.fail("snowmelt is no category");
+  if (labelled && window.stores) entry.fail("a snow or soil store is no category");
   if (!labelled) frame.numeric(window.column, entry);
   std::vector<Term> terms;
   for (std::int64_t lag = window.nearest; lag <= window.farthest; ++lag) {
-    terms.push_back({.name = window_text({window.column, lag, lag, window.snow}),
+    terms.push_back({.name = window_text({window.column, lag, lag, window.stores}),
                      .form = labelled ? Term::Form::category : Term::Form::value,
                      .column = window.column,
                      .nearest = lag + lead,
                      .farthest = lag + lead,
-                     .snow = window.snow});
+                     .stores = window.stores});
   }
   return terms;
 }

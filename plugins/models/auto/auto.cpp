@@ -9,6 +9,8 @@
 #include <cmath>
 
 #include "bann/plugin.hpp"
+#include "bann/recipe.hpp"
+#include "bann/support/persistence.hpp"
 #include "bann/targets.hpp"
 #include "target_kind.hpp"
 #include "training_rows.hpp"
@@ -115,6 +117,15 @@ struct Effort {
   }
 };
 
+/// Later years of a slow series leave the range of the earlier ones, where silu carries a trend on
+/// and tanh levels off. Under a logarithm that trend is an exponential, and fed back it compounds.
+const char* chosen_activation(const Dataset& data, double worth) {
+  const bool slow = support::is_series(data) && worth < static_cast<double>(data.train.size());
+  const bool plain = data.target_kind == TargetKind::continuous && !data.target_scale.transformed;
+  const bool fed = !data.recipe.empty() && Recipe::from(data.recipe).nearest_target_lag() == 1;
+  return slow && plain && !fed ? "silu" : "tanh";
+}
+
 /// `worth` is the number of independent rows that the training rows count as.
 Value chosen_model(const Dataset& data, double worth, std::string& note) {
   constexpr double few_rows = 200;  // on which a deeper network's chains lose the signal
@@ -122,6 +133,7 @@ Value chosen_model(const Dataset& data, double worth, std::string& note) {
   constexpr double many_rows = 3000;  // that can tell more than the narrower network can hold
   const std::size_t nodes = worth > many_rows ? 32 : 16;
   Value model = method("mlp").set("hidden", Value::list(std::vector<Value>(layers, nodes)));
+  model.set("activation", chosen_activation(data, worth));
   std::vector<std::string> names;
   if (data.classes.size() > 2) return model;  // No line through their numbers can judge an input.
   for (const auto& [input, compression] : skewed_inputs(rows_of_target(data.train, 0))) {
@@ -212,10 +224,11 @@ Value deep_ensemble(const Value& given, const Dataset& data) {
       .set("sampler", sampler)
       .set("chains",
            is_one_of(sampler, {"mclmc"}) ? chosen_chains(given["chains"], effort) : given["chains"])
-      .set("note", fmt::format("auto chose {} layers of {} tanh nodes, with the likelihood {}, the "
-                               "prior {} and the sampler {}.{}",
-                               layers, nodes, likelihood["method"].text(), prior["method"].text(),
-                               sampler["method"].text(), details));
+      .set("note",
+           fmt::format("auto chose {} layers of {} {} nodes, with the likelihood {}, the "
+                       "prior {} and the sampler {}.{}",
+                       layers, nodes, model["activation"].text(), likelihood["method"].text(),
+                       prior["method"].text(), sampler["method"].text(), details));
 }
 
 Value choose(const Options& options, const Value& given, const Dataset& data) {

@@ -20,11 +20,17 @@ Value stored_term(const Term& term) {
                     .set("farthest", term.farthest);
   if (term.coverage < 1) table.set("coverage", term.coverage);
   if (term.form == Term::Form::category) table.set("label", term.label);
-  if (term.snow) {
-    table.set("temperature", term.snow->temperature)
-        .set("unit", term.snow->unit)
-        .set("threshold", term.snow->store.threshold)
-        .set("melt", term.snow->store.melt);
+  if (const auto& snow = term.stores.snow) {
+    table.set("temperature", snow->temperature)
+        .set("unit", snow->unit)
+        .set("threshold", snow->store.threshold)
+        .set("melt", snow->store.melt);
+  }
+  if (const auto& soil = term.stores.soil) {
+    table.set("evaporation", soil->evaporation)
+        .set("evaporation_unit", soil->unit)
+        .set("rate", soil->rate)
+        .set("capacity", soil->store.capacity);
   }
   if (term.form == Term::Form::decay) {
     table.set("steps", term.decay.steps)
@@ -45,9 +51,15 @@ Term term_from(const Value& table) {
   if (table.has("coverage")) term.coverage = table["coverage"].real();
   if (table.has("label")) term.label = table["label"].text();
   if (table.has("temperature")) {
-    term.snow = Term::Snow{table["temperature"].text(),
-                           table["unit"].text(),
-                           {table["threshold"].real(), table["melt"].real()}};
+    term.stores.snow = Term::Snow{table["temperature"].text(),
+                                  table["unit"].text(),
+                                  {table["threshold"].real(), table["melt"].real()}};
+  }
+  if (table.has("evaporation")) {
+    term.stores.soil = Term::Soil{table["evaporation"].text(),
+                                  table["evaporation_unit"].text(),
+                                  table["rate"].real(),
+                                  {table["capacity"].real()}};
   }
   if (form == Term::Form::decay) {
     term.decay = {table["steps"].real(), table["mean"].real(), table["spacing"].real()};

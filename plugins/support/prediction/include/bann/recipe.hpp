@@ -11,6 +11,7 @@
 
 #include "bann/dataset.hpp"
 #include "bann/support/snow.hpp"
+#include "bann/support/soil.hpp"
 #include "bann/value.hpp"
 
 namespace bann {
@@ -44,11 +45,28 @@ struct Term {
     trend,
     category  ///< 1 where the column has `label`, and 0 where it has another
   };
-  /// The column is precipitation, and passes through a snow store before anything else.
   struct Snow {
     std::string temperature;  ///< a column
     std::string unit = "C";   ///< or "F" or "K"
     support::SnowStore store;
+  };
+  struct Soil {
+    std::string evaporation;  ///< a column of potential evaporation, or of temperature
+    std::string unit;         ///< "C", "F" or "K" for a temperature
+    /// From a temperature, each day for each °C above −5, in mm: Oudin and others (2005), with the
+    /// year's mean radiation at middle latitudes.
+    double rate = 0.11;
+    support::SoilStore store;
+  };
+  /// The column is precipitation, and passes through these, in order, before anything else.
+  struct Stores {
+    std::optional<Snow> snow;
+    std::optional<Soil> soil;
+
+    explicit operator bool() const { return snow || soil; }
+    bool read(const std::string& column) const {
+      return (snow && snow->temperature == column) || (soil && soil->evaporation == column);
+    }
   };
   struct Decay {
     double steps = 0;  ///< the time constant
@@ -65,7 +83,7 @@ struct Term {
   std::int64_t nearest = 0;
   std::int64_t farthest = 0;
   double coverage = 1;  ///< the share of a window that must be present
-  std::optional<Snow> snow;
+  Stores stores;
   Decay decay;
   Scale transform;  ///< of the two values whose change is taken
   std::string label;
@@ -77,10 +95,9 @@ struct Term {
 
   bool of_date() const { return form == Form::sine || form == Form::cosine || form == Form::trend; }
   /// Whether it reads rows other than the target's.
-  bool lagged() const { return nearest != 0 || farthest != 0 || form == Form::decay || snow; }
+  bool lagged() const { return nearest != 0 || farthest != 0 || form == Form::decay || stores; }
   bool reads(const std::string& name_of_column) const {
-    return !of_date() &&
-           (column == name_of_column || (snow && snow->temperature == name_of_column));
+    return !of_date() && (column == name_of_column || stores.read(name_of_column));
   }
 };
 
