@@ -39,7 +39,7 @@ void print_runs(const Study& study) {
       rows[0].resize(row.size());
       rows[0].emplace_back(support::to_own_units(run) != 0 ? "log evidence, in the target's units"
                                                            : "log evidence");
-      row.push_back(fmt::format("{:.2f} ± {:.2f} ({}{}){}",
+      row.push_back(fmt::format("{}{:.2f} ± {:.2f} ({}{}){}", first.lower_bound ? "≥ " : "",
                                 first.log_evidence + support::to_own_units(run), first.std_error,
                                 first.label, first.approximate ? ", approximate" : "",
                                 sound ? "" : " ?"));

@@ -140,13 +140,25 @@ double prediction_error(const Run& run, Split split) {
   return support::monte_carlo_error(run, rows);
 }
 
+/// The share of the posterior that may be in modes which no search found, or which a chain knew of
+/// and never reached. NaN if there was no search.
+double missed_mass(const Run& run) {
+  if (!run.unseen_mass) return std::numeric_limits<double>::quiet_NaN();
+  double stranded = 0;
+  for (const ChainRecord& chain : run.chains) {
+    for (const double share : chain.result("stranded_mass")) stranded += share / run.chains.size();
+  }
+  return *run.unseen_mass + ((1 - *run.unseen_mass) * stranded);
+}
+
 /// For independent chains that do not mix, longer warm-up is no cure, and more chains are.
-bool judge_ensemble(const Run& run, double rhat, double error, double largest, Findings& findings) {
+bool judge_ensemble(const Run& run, const std::string& fault, double error, double largest,
+                    Findings& findings) {
   const std::string facts = fmt::format(
-      "The {} chains do not mix (R-hat is up to {:.2f}), so they are an ensemble of models and not "
-      "a converged posterior. The Monte Carlo error of their predictions is {:.1f}% of the limits' "
-      "width",
-      run.positions.chains, rhat, 100 * error);
+      "The {} chains {}, so they are an ensemble of models and not a converged posterior. The "
+      "Monte "
+      "Carlo error of their predictions is {:.1f}% of the limits' width",
+      run.positions.chains, fault, 100 * error);
   if (error <= largest) {
     findings.headlines.push_back(facts + ".");
     return true;
@@ -186,8 +198,14 @@ class ConvergenceCheck final : public Diagnostic {
                         {"ess_tail_min", ess_tail_min}};
     const double error = prediction_error(run, Split::test);
     constexpr std::size_t least_members = 4;  // whose spread says something of the error
-    const bool independent =
-        run.own_starts && run.positions.chains >= least_members && std::isfinite(error);
+    const bool independent = (run.own_starts || run.unseen_mass) &&
+                             run.positions.chains >= least_members && std::isfinite(error);
+    const double missed = missed_mass(run);
+    const bool incomplete = missed > support::most_missed_mass;
+    const std::string fault =
+        rhat_max > largest_rhat_
+            ? fmt::format("do not mix (R-hat is up to {:.2f})", rhat_max)
+            : fmt::format("may lack modes that hold {:.0f}% of the posterior", 100 * missed);
     auto mixing = support::Mixing::unsettled;
     if (run.positions.count < 4) {
       findings.warnings.emplace_back(
@@ -201,8 +219,8 @@ class ConvergenceCheck final : public Diagnostic {
       findings.warnings.emplace_back(
           "The chains have not converged: they never moved. Try a longer chains.warmup, smaller "
           "steps or another sampler.");
-    } else if (independent && rhat_max > largest_rhat_) {
-      if (judge_ensemble(run, rhat_max, error, largest_error_, findings))
+    } else if (independent && (rhat_max > largest_rhat_ || incomplete)) {
+      if (judge_ensemble(run, fault, error, largest_error_, findings))
         mixing = support::Mixing::ensemble;
     } else if (rhat_max > largest_rhat_) {
       findings.warnings.push_back(fmt::format(
@@ -212,6 +230,9 @@ class ConvergenceCheck final : public Diagnostic {
           "modes: have the initialiser search from more starts.",
           support::quantile(outputs.rhat, 1) > largest_rhat_ ? "" : " about the noise", rhat_max,
           largest_rhat_));
+    } else if (incomplete) {
+      findings.warnings.push_back(
+          fmt::format("The chains have not converged: they {}. Raise init.starts.", fault));
     } else if (const double ess = std::min(ess_min, ess_tail_min); ess < least_ess_) {
       findings.warnings.push_back(fmt::format(
           "The chains have not converged: {}they are worth as few as {:.0f} independent draws, and "
@@ -223,6 +244,7 @@ class ConvergenceCheck final : public Diagnostic {
     }
     findings.summary.emplace_back("mixing", static_cast<double>(mixing));
     findings.summary.emplace_back("mc_error", error);
+    if (run.unseen_mass) findings.summary.emplace_back("missed_mass", missed);
     if (run.settings["chains"].has("target_error")) {
       findings.summary.emplace_back("mc_error_train", prediction_error(run, Split::train));
     }

@@ -1,6 +1,8 @@
 // Normal priors on groups of weights, with the variances inferred (Kingston 2006, §4.2.3.2 and
 // §4.4.1.1), and automatic relevance determination, which gives each input a group (Neal 1996).
+#include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "bann/plugin.hpp"
 #include "bann/prior.hpp"
@@ -9,6 +11,10 @@
 namespace {
 
 using namespace bann;
+
+// The chapter's ν and S, which suit parameters of any size.
+constexpr double vague_degrees = 0.1;
+constexpr double vague_scale = 0.01;
 
 Variance variance_for(const Group& group, const Layout& layout, const Options& options) {
   const std::string name = group.name + "_variance";
@@ -20,12 +26,27 @@ Variance variance_for(const Group& group, const Layout& layout, const Options& o
   return {name, scale, options.real("degrees")};
 }
 
+/// With S near a standardised problem's own scale, and enough degrees to hold the weights there.
+Variance firmer_variance_for(const Group& group, const Layout& layout, const Options& options) {
+  const std::string name = group.name + "_variance";
+  const auto count = static_cast<double>(std::max<std::size_t>(fan_in(group), 1));
+  if (group.role == Role::output_bias) return {name, options.real("output_bias_variance")};
+  if (group.role == Role::other) return {name, vague_scale, vague_degrees};
+  if (group.role == Role::hidden_bias)
+    return {name, options.real("scale"), options.real("degrees")};
+  const bool last = group.role == Role::output_weight || layout.nodes.empty();
+  const double scale = last ? std::pow(options.real("output_deviation"), 2) : options.real("scale");
+  return {name, scale / count, options.real("degrees")};
+}
+
 class Hierarchical : public Prior {
  public:
-  Hierarchical(const Options& options, const PriorContext& context) {
+  using Rule = Variance (*)(const Group&, const Layout&, const Options&);
+
+  Hierarchical(const Options& options, const PriorContext& context, Rule rule = variance_for) {
     const Layout& layout = context.model.layout();
     for (const Group& group : layout.groups) {
-      groups_.push_back(whole_group(group, variance_for(group, layout, options)));
+      groups_.push_back(whole_group(group, rule(group, layout, options)));
     }
   }
 
@@ -92,9 +113,26 @@ class Relevance : public Prior {
 }  // namespace
 
 BANN_PLUGIN(registry) {
+  registry.add<Prior>(
+      {.name = "weakly-informative",
+       .summary = "as hierarchical, but firm enough that weights do not grow without need",
+       .details = "Each layer's weights, and its biases, are N(0, σ²) with σ² ~ "
+                  "scaled-inverse-χ²(degrees, S). For the weights into a node that has n inputs, S "
+                  "is scale / n (Neal 1996), which keeps the node's sum near unit size. The last "
+                  "layer's S, and a linear model's, is smaller, so that a fit can shrink where the "
+                  "signal is weak. Parameters that are neither weights nor biases have the prior "
+                  "that hierarchical gives by default. The defaults suit standardised data.",
+       .options =
+           {Option::real("degrees", 4.0, "ν of each variance's prior").above(0),
+            Option::real("scale", 1.0, "S of the biases, a variance").above(0),
+            Option::real("output_deviation", 0.25, "S of n last weights is this² / n").above(0),
+            Option::real("output_bias_variance", 1.0, "fixed").above(0)}},
+      [](const Options& options, const PriorContext& context) {
+        return std::make_unique<Hierarchical>(options, context, firmer_variance_for);
+      });
   std::vector options{
-      Option::real("degrees", 0.1, "ν of each variance's prior").above(0),
-      Option::real("scale", 0.01, "S of each variance's prior, a variance").above(0),
+      Option::real("degrees", vague_degrees, "ν of each variance's prior").above(0),
+      Option::real("scale", vague_scale, "S of each variance's prior, a variance").above(0),
       Option::real("output_deviation", 0.01, "S of J output weights is (this / J)²").above(0),
       Option::real("output_bias_variance", 1.0, "fixed").above(0),
   };

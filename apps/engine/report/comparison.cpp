@@ -169,7 +169,8 @@ std::vector<Score> result_scores(const StoredRun& run) {
   const std::set<std::string_view> no_results{
       "train_rows",          "parameters", "cpu_seconds", "evaluations",    "gradients",
       "acceptance",          "rhat_max",   "draws",       "non_finite",     "log_jacobian",
-      "mean_log_likelihood", "mixing",     "mc_error",    "mc_error_train", "reference_draws"};
+      "mean_log_likelihood", "mixing",     "mc_error",    "mc_error_train", "reference_draws",
+      "unseen_mass",         "missed_mass"};
   for (const auto& [name, value] : run.summary) {
     if (!no_results.contains(name) && !name.starts_with("ess_")) scores.push_back({name, value});
   }

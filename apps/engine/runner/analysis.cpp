@@ -9,11 +9,10 @@
 
 #include "bann/diagnostic.hpp"
 #include "bann/error.hpp"
-#include "bann/evidence.hpp"
 #include "bann/support/persistence.hpp"
 #include "bann/text.hpp"
+#include "runner/estimate.hpp"
 #include "runner/fingerprint.hpp"
-#include "runner/resolve.hpp"
 #include "store/ledger.hpp"
 
 namespace bann {
@@ -28,46 +27,24 @@ std::vector<Value> entries_of(const PlannedRun& run) {
   return entries;
 }
 
-Part estimate(const Job& job, const Run& run, const Value& entry, std::string key) {
-  const Registry& registry = job.experiment.registry();
-  const std::string& label = entry["label"].text();
-  const std::string& why_approximate = registry.find(Kind::evidence, entry["method"]).approximate;
-  Target target = run.target;
-  Rng rng = stream_of(job.run, 0, "evidence " + entry["method"].text());
-  const double began = thread_seconds();
-  Estimate found =
-      registry.create<EvidenceEstimator>(without_label(entry), {target, run.settings["sampler"]})
-          ->estimate(run, rng);
-  const bool approximate = !why_approximate.empty();
-  if (approximate && found.note.find("approximat") == std::string::npos) {
-    found.note = "an approximation: " + (found.note.empty() ? why_approximate : found.note);
-  }
-  if (const Layout& layout = target.layout(); !layout.normalised) {
-    if (found.note.ends_with('.')) found.note.pop_back();
-    found.note += found.note.empty() ? "" : "; ";
-    found.note += "the log of the density's integral, which is ";
-    found.note += layout.missing_constants.empty()
-                      ? "the evidence only if the model keeps every constant"
-                      : "not the evidence: " + layout.missing_constants;
-    found.reliable = found.reliable && layout.missing_constants.empty();
-  }
-  const bool finite = std::isfinite(found.log_evidence) && std::isfinite(found.std_error);
-  found.findings.source = label;
-  Part part = store_part(job, std::move(key), std::move(found.findings));
-  part.evidence = {{label, entry["method"].text(), found.log_evidence, found.std_error,
-                    found.reliable && finite && !approximate, approximate, found.note,
-                    thread_seconds() - began}};
-  return part;
-}
-
-}  // namespace
-
 Findings diagnose(const Job& job, const Run& run, const Value& entry) {
   const std::string& method = entry["method"].text();
   Rng rng = stream_of(job.run, 0, "diagnostic " + method);
   Findings findings = job.experiment.registry().create<Diagnostic>(entry, {})->diagnose(run, rng);
   findings.source = method;
   return findings;
+}
+
+}  // namespace
+
+std::optional<Findings> judge_effort(const Job& job, const Run& run) {
+  const ChainPlan plan = ChainPlan::of(run.settings);
+  if ((plan.target_ess == 0 && plan.target_error == 0) || !run.markov_chain) return std::nullopt;
+  const Value& method = job.experiment.registry().defaults()["stopping"]["diagnostic"];
+  for (const Value& entry : entries_of(job.run)) {
+    if (entry["method"].text() == method.text()) return diagnose(job, run, entry);
+  }
+  return diagnose(job, run, Value::table().set("method", method));
 }
 
 Part store_part(const Job& job, std::string key, Findings findings) {
@@ -168,7 +145,12 @@ std::vector<std::string> part_keys(const Job& job) {
   return keys;
 }
 
-void analyse(const Job& job, const Run& run, RunRecord& record) {
+void analyse(const Job& job, const Run& run, RunRecord& record,
+             const std::optional<Findings>& judged) {
+  const std::size_t estimators = run.settings["evidence"].items().size();
+  const auto progress_before = [&](std::size_t estimator) {
+    return job.sampling_share() + ((1 - job.sampling_share()) * estimator / estimators);
+  };
   const auto entries = entries_of(job.run);
   const auto keys = part_keys(job);
   double saved_at = thread_seconds();
@@ -177,13 +159,19 @@ void analyse(const Job& job, const Run& run, RunRecord& record) {
     check_interrupt();
     const Value& entry = entries[i];
     try {
-      record.parts.push_back(i < run.settings["evidence"].items().size()
-                                 ? estimate(job, run, entry, keys[i])
-                                 : store_part(job, keys[i], diagnose(job, run, entry)));
+      if (i < estimators) {
+        record.parts.push_back(
+            estimate(job, run, entry, keys[i], progress_before(i), progress_before(i + 1)));
+      } else {
+        job.progress = 1;
+        const bool known = judged && judged->source == entry["method"].text();
+        record.parts.push_back(
+            store_part(job, keys[i], known ? *judged : diagnose(job, run, entry)));
+      }
     } catch (const std::exception& error) {
       throw std::runtime_error(entry["method"].text() + ": " + error.what());
     }
-    if (thread_seconds() - saved_at > 1) {
+    if (i < estimators || thread_seconds() - saved_at > 1) {
       write_record(job.folder(), record);
       saved_at = thread_seconds();
     }

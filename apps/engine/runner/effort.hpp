@@ -10,8 +10,8 @@ struct Effort {
   std::size_t draws = 0;  ///< of each
 };
 
-/// Raises `effort` if the run falls short of its target, and may go on. `own` are the run's own
-/// findings, which say so if it stops at a cap.
-bool raise_effort(const Job& job, const Run& run, Findings& own, Effort& effort);
+/// Raises `effort` if the run falls short of its target, and may go on. `judged` is what the
+/// stopping diagnostic found. `own` are the run's own findings, which say so if it stops at a cap.
+bool raise_effort(const Run& run, const Findings& judged, Findings& own, Effort& effort);
 
 }  // namespace bann

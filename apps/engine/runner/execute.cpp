@@ -127,6 +127,8 @@ void start(const Job& job, RunRecord& record, Target& target) {
   const auto sampler = target.registry().create<Sampler>(job.run.settings["sampler"], sampled);
   record.format = DrawFormat::of(target, *sampler);
   record.changes_model = sampler->changes_model();
+  record.adjusted = sampler->adjusted();
+  record.markov_chain = sampler->markov_chain();
 
   const double began = thread_seconds();
   Start found = initialise(job.run, target);
@@ -142,6 +144,7 @@ void start(const Job& job, RunRecord& record, Target& target) {
   record.fit = std::move(found.fit);
   record.starts = std::move(found.positions);
   record.modes = std::move(found.modes);
+  record.unseen_mass = found.unseen_mass;
 }
 
 std::vector<StoredArray> other_arrays(const RunRecord& record) {
@@ -158,15 +161,10 @@ void finish(const Job& job, RunRecord& record) {
       .target = job.experiment.target(job.run), .name = job.run.name, .settings = job.run.settings};
   start(job, record, run.target);
 
-  run.own_starts = record.starts.empty();
-  Target sampled = run.target;
-  const auto sampler = sampled.registry().create<Sampler>(run.settings["sampler"], sampled);
-  run.adjusted = sampler->adjusted();
-  run.markov_chain = sampler->markov_chain();
-
   // Each effort follows from the draws of the last, so a resumed run stops where it would have.
   Effort effort{std::max(plan.count, record.chains.size()),
                 plan.target_ess > 0 ? std::max(plan.draws, record.planned_draws) : plan.draws};
+  std::optional<Findings> judged;
   do {
     record.planned_draws = effort.draws;
     write_record(folder, record);
@@ -182,10 +180,11 @@ void finish(const Job& job, RunRecord& record) {
     check_interrupt();
     read_draws(folder, record, effort.draws, run);
     record.findings = own_findings(job, record, run, checkpoints);
-  } while (raise_effort(job, run, record.findings, effort));
+    judged = judge_effort(job, run);
+  } while (judged && raise_effort(run, *judged, record.findings, effort));
 
   const std::size_t arrays_before = other_arrays(record).size();
-  analyse(job, run, record);
+  analyse(job, run, record, judged);
   if (const auto arrays = other_arrays(record); arrays.size() != arrays_before) {
     write_metadata(store_path(folder), record.format, effort.chains, effort.draws, arrays);
   }

@@ -170,6 +170,8 @@ Run Experiment::sample(const PlannedRun& run) const {
   Run result{.target = target(run), .name = run.name, .settings = run.settings};
   const Start start = initialise(run, result.target);
   result.fit = start.fit;
+  result.modes = start.modes;
+  result.unseen_mass = start.unseen_mass;
   std::vector<std::unique_ptr<Chain>> chains(plan.count);
   result.own_starts = start.positions.empty();
   for (std::size_t index = 0; index < plan.count; ++index) {

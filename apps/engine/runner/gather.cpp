@@ -110,13 +110,14 @@ Table runs_table(const Study& study) {
 Table evidence_table(const Study& study) {
   Table table{.name = "evidence",
               .columns = {"run", "method", "log_evidence", "std_error", "reliable", "note",
-                          "log_evidence_own_units"}};
+                          "log_evidence_own_units", "lower_bound"}};
   for (const StoredRun& run : study.runs) {
     for (const StoredEvidence& found : run.evidence) {
       table.rows.push_back(
           {run.name, found.label, found.log_evidence, found.std_error,
            std::string(found.reliable ? "true" : "false"), found.note,
-           found.log_evidence + (support::likelihood_weight(run) * run.number("log_jacobian"))});
+           found.log_evidence + (support::likelihood_weight(run) * run.number("log_jacobian")),
+           std::string(found.lower_bound ? "true" : "false")});
     }
   }
   return table;

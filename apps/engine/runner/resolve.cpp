@@ -12,6 +12,7 @@
 #include "bann/error.hpp"
 #include "bann/evidence.hpp"
 #include "bann/initialiser.hpp"
+#include "bann/support/effort.hpp"
 #include "data/load.hpp"
 #include "data/target_kind.hpp"
 #include "runner/expand.hpp"
@@ -84,6 +85,20 @@ std::vector<Value> entries_of(const Value& given) {
   return entries;
 }
 
+/// With no [chains] table, a sampler that `auto` can stand for goes on until its chains converge.
+void choose_growth(PlannedRun& run, const Target& target) {
+  const Value& defaults = target.registry().defaults();
+  const auto is_used = [&](const Value& name) {
+    return name.text() == run.settings["sampler"]["method"].text();
+  };
+  if (run.settings.has("chains") ||
+      std::ranges::none_of(defaults["auto"]["sampler"].items(), is_used))
+    return;
+  Value chains = defaults["stopping"]["chains"];
+  run.settings.set("chains", chains.set("budget", support::passes_a_minute(target)));
+  run.chosen.set("chains", chains);
+}
+
 /// A run may add chains or lengthen them, and a budget alone asks for the second.
 void resolve_growth(Value& chains, const Sampler& sampler) {
   constexpr std::int64_t usual_growth = 8;
@@ -99,10 +114,6 @@ void resolve_growth(Value& chains, const Sampler& sampler) {
       chains.set("target_ess", usual_ess);
     }
     return;
-  }
-  if (chains.has("target_ess")) {
-    chains["target_ess"].fail(
-        "'target_ess' lengthens chains and 'target_error' adds them; keep one");
   }
   if (sampler.steps_together()) {
     chains["target_error"].fail(
@@ -365,6 +376,7 @@ void resolve_methods(PlannedRun& run, Target& target) {
       settings["sampler"].fail("the sampler's statistic '" + name + "' has a name that is taken");
     }
   }
+  choose_growth(run, target);
   for (const Value& layer :
        {defaults_of(registry, Kind::model, settings["model"]),
         defaults_of(registry, Kind::sampler, settings["sampler"]),
@@ -392,8 +404,14 @@ void resolve_methods(PlannedRun& run, Target& target) {
   const auto width =
       static_cast<double>(target.dimension() + target.variance_names().size() + names.size() +
                           names_of(target.layout().constrained).size());
-  const double draws = working_draws + (static_cast<double>(std::max(plan.count, plan.max_count)) *
-                                        static_cast<double>(std::max(plan.draws, plan.max_draws)));
+  constexpr double least_cost = 10;  // evaluations a draw, where a budget is what ends a run
+  double draws = static_cast<double>(std::max(plan.count, plan.max_count)) *
+                 static_cast<double>(std::max(plan.draws, plan.max_draws));
+  if (plan.budget > 0 && plan.target_ess > 0) {
+    draws =
+        std::clamp(plan.budget / least_cost, static_cast<double>(plan.count) * plan.draws, draws);
+  }
+  draws += working_draws;
   run.memory_bytes =
       sizeof(double) * ((draws * ((2 * width) + 100)) +
                         (static_cast<double>(all.size()) * ((3.0 * all.inputs()) + 80)));

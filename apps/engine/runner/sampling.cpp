@@ -39,7 +39,7 @@ Checkpoint sample_chain(Shared& shared, std::size_t index, const Checkpoint& war
   if (saved.chain.empty()) saved = warmed;
   double shown = 0;
   const auto show = [&](double fraction) {
-    job.progress += (fraction - shown) / static_cast<double>(shared.chains);
+    job.progress += job.sampling_share() * (fraction - shown) / static_cast<double>(shared.chains);
     shown = fraction;
   };
   if (saved.extent.draws >= shared.goal || shared.stopping()) {

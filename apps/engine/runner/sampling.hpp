@@ -20,6 +20,8 @@ struct Job {
   std::atomic<double>& progress;
 
   std::string folder() const { return directory + "/runs/" + run.name; }
+  /// Of its progress. The rest is for its estimators, which take about as long.
+  double sampling_share() const { return run.settings["evidence"].items().empty() ? 1 : 0.5; }
 };
 
 /// A chain's file under checkpoints/: its point of commit.

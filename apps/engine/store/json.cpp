@@ -85,7 +85,7 @@ void fields(Findings& x, auto visit) {
 }
 void fields(StoredEvidence& x, auto visit) {
   FIELD(label); FIELD(method); FIELD(log_evidence); FIELD(std_error); FIELD(reliable);
-  FIELD(approximate); FIELD(note); FIELD(cpu_seconds);
+  FIELD(approximate); FIELD(note); FIELD(cpu_seconds); OPTIONAL_FIELD(lower_bound);
 }
 void fields(Part& x, auto visit) { FIELD(key); FIELD(evidence); FIELD(findings); }
 void fields(Scale& x, auto visit) { FIELD(transformed); FIELD(power); FIELD(offset); FIELD(centre); FIELD(spread); OPTIONAL_FIELD(non_negative); }
@@ -108,7 +108,8 @@ void fields(RunRecord& x, auto visit) {
   FIELD(data); FIELD(training_hash); FIELD(starts); FIELD(fit); FIELD(start_seconds);
   FIELD(start_counts); FIELD(start); visit("layout", x.format); FIELD(changes_model);
   FIELD(planned_draws); FIELD(chains); FIELD(findings); FIELD(parts); OPTIONAL_FIELD(modes);
-  OPTIONAL_FIELD(hashes);
+  OPTIONAL_FIELD(hashes); OPTIONAL_FIELD(unseen_mass); OPTIONAL_FIELD(adjusted);
+  OPTIONAL_FIELD(markov_chain);
 }
 // clang-format on
 #undef FIELD
@@ -124,6 +125,8 @@ Json encode(const T& x) {
     return x;
   } else if constexpr (std::is_same_v<T, double>) {
     return from_real(x);
+  } else if constexpr (std::is_same_v<T, std::optional<double>>) {
+    return x ? from_real(*x) : Json();
   } else if constexpr (std::is_same_v<T, Value>) {
     return from_value(x);
   } else if constexpr (std::is_same_v<T, Cell>) {
@@ -149,6 +152,8 @@ void decode(const Json& json, T& x) {
     x = json.get<T>();
   } else if constexpr (std::is_same_v<T, double>) {
     x = to_real(json);
+  } else if constexpr (std::is_same_v<T, std::optional<double>>) {
+    if (!json.is_null()) x = to_real(json);
   } else if constexpr (std::is_same_v<T, Value>) {
     x = to_value(json);
   } else if constexpr (std::is_same_v<T, Cell>) {

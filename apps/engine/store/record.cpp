@@ -96,6 +96,11 @@ void read_draws(const std::string& folder, const RunRecord& record, std::size_t 
   }
   run.fit = record.fit;
   run.changes_model = record.changes_model;
+  run.adjusted = record.adjusted;
+  run.markov_chain = record.markov_chain;
+  run.own_starts = record.starts.empty();
+  run.modes = record.modes;
+  run.unseen_mass = record.unseen_mass;
 }
 
 OpenedRun open_run(const std::string& directory) {

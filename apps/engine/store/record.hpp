@@ -29,6 +29,7 @@ struct RunRecord {
 
   std::vector<std::vector<double>> starts;
   std::vector<std::vector<double>> modes;
+  std::optional<double> unseen_mass;
   std::vector<double> fit;
   double start_seconds = 0;
   Counts start_counts;
@@ -36,6 +37,8 @@ struct RunRecord {
 
   DrawFormat format;
   bool changes_model = false;
+  bool adjusted = true;
+  bool markov_chain = true;
   std::size_t planned_draws = 0;
   std::vector<ChainExtent> chains;
 

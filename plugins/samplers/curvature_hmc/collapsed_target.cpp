@@ -39,9 +39,8 @@ void CollapsedTarget::restore(Point& point, Rng& rng) {
 
 void CollapsedTarget::shift_variances(std::span<const double> from, std::span<const double> to) {
   if (!network_) return;
-  const auto& priors = network_->posterior(state_.nodes).priors;
   const auto shift = [&](size_t slot, size_t index) {
-    if (!priors[slot].fixed()) state_.variances[slot] *= std::exp(to[index] - from[index]);
+    if (!network_->prior(slot).fixed()) state_.variances[slot] *= std::exp(to[index] - from[index]);
   };
   shift(noise_slot, to.size() - 1);
   shift(output_slot, network_->output_group());

@@ -4,8 +4,8 @@
 // (collapsed_target.hpp), then makes the moves that a linear output layer allows
 // (output_layer_moves.hpp). In warm-up the metric follows the chain, which explores fast but is not
 // exact; the regions that it visits then each get a fixed metric (mixture.hpp). If the initialiser
-// found several modes, warm-up visits each (regions.hpp), and the chain then jumps between them
-// (jump.cpp). A wide layer has one metric, which follows its output weights (node_metric.hpp).
+// found several modes, warm-up visits and weighs each, and the chain then jumps between them
+// (regions.hpp). A wide layer has one metric, which follows its output weights (node_metric.hpp).
 // Under annealing, warm-up begins once the chain is cold (annealed_start.hpp).
 #include <algorithm>
 #include <array>
@@ -75,7 +75,7 @@ struct Report {
   size_t steps = 0;
   double energy_acceptance = 0;
   double redrawn = 0;
-  Jump jump = Jump::untried;
+  bool jumped = false;
 };
 
 class CurvatureHmc : public Sampler {
@@ -135,9 +135,8 @@ class CurvatureHmc : public Sampler {
     }
     collapsed_.restore(point, rng);
     if (moves_) last_.redrawn = moves_->move(point, rng);
-    if (rng.uniform() < jumps_) {
-      last_.jump = regions_.try_jump(collapsed_, tuning_.step.step_size, point, rng);
-    }
+    if (rng.uniform() < jumps_)
+      last_.jumped = regions_.try_jump(collapsed_, jump_allowance(), point, rng);
     return transition;
   }
 
@@ -180,7 +179,10 @@ class CurvatureHmc : public Sampler {
     out[0] = tuning_.step.step_size;
     out[1] = static_cast<double>(last_.steps);
     out[2] = last_.redrawn;
-    out[3] = last_.jump == Jump::accepted ? 1 : 0;
+    out[3] = last_.jumped ? 1 : 0;
+  }
+  std::vector<Result> results() const override {
+    return {{"stranded_mass", {regions_.stranded_mass()}}};
   }
 
  private:
@@ -208,8 +210,7 @@ class CurvatureHmc : public Sampler {
     tuning_.step.update(last_.energy_acceptance, step_size_gain(done, exploring));
     if (done > exploring) return;
     tuning_.redrawn.add(last_.redrawn, redrawn_span);
-    regions_.learn(last_.jump);
-    if (last_.jump == Jump::accepted) restart_metric(point);
+    if (last_.jumped) restart_metric(point);
     follow_with_metric(point);
     if (!dense_ || charts_ == 0) return;
 
@@ -224,7 +225,8 @@ class CurvatureHmc : public Sampler {
     constexpr size_t parts = 8;             // of the exploring, the first of which is burn-in
     constexpr size_t most_recorded = 1000;  // positions, which each checkpoint holds
     if (regions_.touring()) {
-      if (regions_.tour(point, !nodes_are_interchangeable(), blank_metric(), rng))
+      if (regions_.overdue()) ++delay_;
+      if (regions_.tour(collapsed_, point, !nodes_are_interchangeable(), blank_metric(), rng))
         restart_metric(point);
     } else if (done > exploring / parts && done % (1 + (exploring / most_recorded)) == 0) {
       regions_.record(point.position, rng);
@@ -257,6 +259,13 @@ class CurvatureHmc : public Sampler {
     const double wanted = worth / regime_.worth_a_trajectory;
     const double affordable = gradients_ / worth;
     return std::max(1.0, std::round(std::min(wanted, affordable)));
+  }
+
+  /// Where modes are hard to cross, jumps may take a few times the trajectories' passes.
+  double jump_allowance() const {
+    constexpr double times = 4;
+    constexpr double least = 400;  // a few of the shortest
+    return std::max(least, times * mean_steps() * trajectory_count());
   }
 
   Outcome trajectory(Point& point, Rng& rng) {
@@ -323,7 +332,7 @@ class CurvatureHmc : public Sampler {
   double jumps_;
   Positions modes_;
   std::optional<AnnealedStart> annealed_;
-  size_t delay_ = 0;  ///< iterations before the present warm-up began
+  size_t delay_ = 0;  ///< iterations that do not count towards the present warm-up
   CollapsedTarget collapsed_;
   Regime regime_;
   std::optional<OutputLayerMoves> moves_;
@@ -351,7 +360,9 @@ BANN_PLUGIN(registry) {
            "normal noise, the output layer is integrated out while nodes are redrawn and groups "
            "rescaled, and is then drawn exactly; for one layer of tanh nodes it is integrated out "
            "of the trajectories too. A jump between modes is a nonequilibrium candidate move "
-           "(Nilmeier, Crooks, Minh and Chodera 2011). In a wide layer a node's mass follows its "
+           "(Nilmeier, Crooks, Minh and Chodera 2011), as long as warm-up finds that it must be. A "
+           "trajectory that diverges is tried again in shorter steps (Modi, Barnett and Carpenter "
+           "2024). In a wide layer a node's mass follows its "
            "output weight, and acceptance is between windows of states (Neal 1994).",
        .options =
            {Option::real("acceptance", 0.8, "the acceptance rate that sets the step size")

@@ -2,8 +2,7 @@
 // CollapsedTarget.
 #pragma once
 
-#include <cstdint>
-
+#include "bann/support/annealed_path.hpp"
 #include "collapsed_target.hpp"
 #include "mixture.hpp"
 
@@ -11,12 +10,12 @@ namespace bann::curvature_hmc {
 
 struct Outcome {
   double acceptance = 0;
-  double energy_acceptance = 0;  ///< what it would be with one metric everywhere
+  double energy_acceptance = 0;  ///< what it would be with one metric everywhere, at a first try
   bool divergent = false;
 };
 
 /// Takes its metric from the mixture or, while that is empty, uses `fallback`.
-Outcome follow_trajectory(CollapsedTarget& target, MetricMixture& mixture,
+Outcome follow_trajectory(CollapsedTarget& target, const MetricMixture& mixture,
                           const CurvatureMetric& fallback, double step_size, std::size_t steps,
                           Point& point, Rng& rng);
 
@@ -24,11 +23,18 @@ Outcome follow_trajectory(CollapsedTarget& target, MetricMixture& mixture,
 Outcome follow_windowed_trajectory(Target& target, const NodeMetric& metric, double step_size,
                                    std::size_t steps, Point& point, Rng& rng);
 
-enum class Jump : std::uint8_t { untried, hopeless, rejected, accepted };
+/// A proposal: the paths out of one mode and into another, or into the same one again. The log
+/// weight of each estimates its mode's log mass, the first from above and the second from below.
+struct Crossing {
+  support::PathEnd out;
+  support::PathEnd in;
+  Point end;
+};
 
-/// From the mode whose chart was chosen at the point to `destination`. `log_odds` is that of
-/// proposing the jump back against this one.
-Jump jump(CollapsedTarget& target, MetricMixture& modes, const Choice& choice,
-          std::size_t destination, double log_odds, double step_size, Point& point, Rng& rng);
+/// From the mode whose chart was chosen at the point. It leaves the target's variances those of the
+/// destination: see CollapsedTarget::shift_variances.
+Crossing cross(CollapsedTarget& target, const MetricMixture& modes, Choice choice,
+               const support::AnnealedPath& out, std::size_t destination,
+               const support::AnnealedPath& in, const Point& point, Rng& rng);
 
 }  // namespace bann::curvature_hmc

@@ -89,6 +89,14 @@ void Relabelling::send(Coordinates from, Coordinates to, double sign) {
   }
 }
 
+void Relabelling::follow_with(Relabelling next) {
+  for (std::size_t i = 0; i < sign_.size(); ++i) {
+    next.sign_[i] *= sign_[next.source_[i]];
+    next.source_[i] = source_[next.source_[i]];
+  }
+  *this = std::move(next);
+}
+
 void Relabelling::apply(std::span<const double> values, std::span<double> out) const {
   for (std::size_t i = 0; i < sign_.size(); ++i) out[i] = sign_[i] * values[source_[i]];
 }

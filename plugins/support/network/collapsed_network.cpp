@@ -39,14 +39,6 @@ void sweep(Matrix& matrix, size_t k) {
 
 }  // namespace
 
-double Level::log_prior(std::span<const double> variances) const {
-  double sum = 0;
-  for (size_t s = 0; s < variances.size(); ++s) {
-    if (!priors[s].fixed()) sum += priors[s].log_density(variances[s]) + std::log(variances[s]);
-  }
-  return sum;
-}
-
 bool CollapsedNetwork::suits(const Target& target) {
   const Layout& layout = target.layout();
   const size_t inputs = target.rows().inputs();
@@ -81,32 +73,23 @@ struct CollapsedNetwork::Passes {
 CollapsedNetwork::~CollapsedNetwork() = default;
 
 CollapsedNetwork::CollapsedNetwork(const Target& target)
-    : target_(target),
-      counted_before_(target.counts().evaluations),
-      output_group_(groups_of(target)[target.layout().nodes[0].outgoing[0]]) {
+    : target_(target), output_group_(groups_of(target)[target.layout().nodes[0].outgoing[0]]) {
   for (const Node& node : target.layout().nodes) {
     std::ranges::copy(node.incoming, std::back_inserter(hidden_coordinates_));
   }
-  // A prior may depend on the size, as the hierarchical one's scale for output weights does.
-  for (size_t nodes = 1; nodes <= target.layout().nodes.size(); ++nodes) {
-    const Target sized = with_nodes(target, nodes);
-    const auto group = groups_of(sized);
-    const Node& node = sized.layout().nodes[0];
-    Level level{.priors = {*sized.noise(), sized.groups()[group[node.outgoing[0]]].variance}};
-    std::vector<size_t> seen;
-    slots_.clear();
-    for (const size_t parameter : node.incoming) {
-      const size_t g = group[parameter];
-      slots_.push_back(first_hidden_slot + (std::ranges::find(seen, g) - seen.begin()));
-      if (slots_.back() < level.priors.size()) continue;
-      seen.push_back(g);
-      level.priors.push_back(sized.groups()[g].variance);
-    }
-    bias_variance_ = sized.groups()[group.back()].variance.scale;
-    posteriors_.push_back(std::move(level));
+  const auto group = groups_of(target);
+  priors_ = {*target.noise(), target.groups()[output_group_].variance};
+  std::vector<size_t> seen;
+  for (const size_t parameter : target.layout().nodes[0].incoming) {
+    const size_t g = group[parameter];
+    slots_.push_back(first_hidden_slot + (std::ranges::find(seen, g) - seen.begin()));
+    if (slots_.back() < priors_.size()) continue;
+    seen.push_back(g);
+    priors_.push_back(target.groups()[g].variance);
   }
+  bias_variance_ = target.groups()[group.back()].variance.scale;
   for (const size_t slot : {noise_slot, output_slot}) {
-    if (!posterior(1).priors[slot].fixed()) free_slots_.push_back(slot);
+    if (!priors_[slot].fixed()) free_slots_.push_back(slot);
   }
   for (size_t k = 0; k < inputs(); ++k) {
     const auto column = target.rows().input(k);
@@ -119,7 +102,7 @@ CollapsedNetwork::CollapsedNetwork(const Target& target)
 void CollapsedNetwork::evaluate(State& state, double beta, Precision precision) {
   ++target_.counts().evaluations;
   if (!passes_) {
-    passes_ = std::make_unique<Passes>(target_.rows(), most_nodes(),
+    passes_ = std::make_unique<Passes>(target_.rows(), nodes() + 1,
                                        mlp::choose_kernels(mlp::Activation::tanh));
   }
   resize_square(state.gram, first_node_row + state.nodes);
@@ -191,17 +174,6 @@ void CollapsedNetwork::differentiate(State& state, double beta, std::span<double
   }
 }
 
-std::vector<double> CollapsedNetwork::removal_ratios(const State& state) {
-  std::vector<double> ratios;
-  for (size_t row = first_node_row; row < state.swept.rows; ++row) {
-    const double mean = state.swept(target_row, row);
-    const double variance = -state.swept(row, row);
-    ratios.push_back(
-        (std::log(state.variances[output_slot] / variance) - (mean * mean / variance)) / 2);
-  }
-  return ratios;
-}
-
 void CollapsedNetwork::remove_node(State& state, size_t node) const {
   const auto first = state.hidden.begin() + static_cast<std::ptrdiff_t>(node * width());
   state.hidden.erase(first, first + static_cast<std::ptrdiff_t>(width()));
@@ -229,19 +201,6 @@ std::pair<double, double> CollapsedNetwork::squares(const State& state, size_t s
   return {count, sum};
 }
 
-void CollapsedNetwork::draw_hidden_variances(State& state, const Level& level, Rng& rng) const {
-  for (size_t slot = first_hidden_slot; slot < level.priors.size(); ++slot) {
-    const auto [count, sum] = squares(state, slot);
-    state.variances[slot] = level.priors[slot].draw(count, sum, rng);
-  }
-}
-
-void CollapsedNetwork::draw_node(State& state, size_t node, Rng& rng) const {
-  for (size_t k = 0; k < width(); ++k) {
-    state.hidden[(node * width()) + k] = std::sqrt(state.variances[slots_[k]]) * rng.normal();
-  }
-}
-
 std::vector<double> CollapsedNetwork::coordinates(const State& state) const {
   std::vector<double> result = state.hidden;
   for (const size_t slot : free_slots_) result.push_back(std::log(state.variances[slot]));
@@ -255,22 +214,22 @@ void CollapsedNetwork::place(std::span<const double> coordinates, State& state) 
 }
 
 double CollapsedNetwork::log_marginal(const State& state, double softening) const {
-  const Level& level = posterior(state.nodes);
-  double total =
-      state.log_likelihood + level.log_prior(std::span(state.variances).first(first_hidden_slot));
-  for (size_t slot = first_hidden_slot; slot < level.priors.size(); ++slot) {
+  double total = state.log_likelihood;
+  for (const size_t slot : free_slots_) {
+    total += priors_[slot].log_density(state.variances[slot]) + std::log(state.variances[slot]);
+  }
+  for (size_t slot = first_hidden_slot; slot < priors_.size(); ++slot) {
     const auto [count, sum] = squares(state, slot);
-    total += level.priors[slot].log_marginal(count, sum + (softening * count));
+    total += priors_[slot].log_marginal(count, sum + (softening * count));
   }
   return std::isfinite(total) ? total : -INFINITY;
 }
 
 void CollapsedNetwork::add_prior_slopes(const State& state, std::span<double> gradient,
                                         double softening) const {
-  const auto& priors = posterior(state.nodes).priors;
-  for (size_t slot = first_hidden_slot; slot < priors.size(); ++slot) {
+  for (size_t slot = first_hidden_slot; slot < priors_.size(); ++slot) {
     const auto [count, sum] = squares(state, slot);
-    const double prior_precision = priors[slot].precision(count, sum + (softening * count));
+    const double prior_precision = priors_[slot].precision(count, sum + (softening * count));
     for (size_t k = 0; k < width(); ++k) {
       for (size_t i = k; slots_[k] == slot && i < state.hidden.size(); i += width()) {
         gradient[i] -= prior_precision * state.hidden[i];
@@ -282,7 +241,6 @@ void CollapsedNetwork::add_prior_slopes(const State& state, std::span<double> gr
 double CollapsedNetwork::log_marginal(State& state, std::span<double> gradient, Precision precision,
                                       double softening) {
   differentiate(state, 1, gradient, precision);
-  const auto& priors = posterior(state.nodes).priors;
   add_prior_slopes(state, gradient, softening);
   // A log variance's slope is half of (expected squares / variance − count).
   const auto moment = [&](size_t row) {
@@ -296,7 +254,8 @@ double CollapsedNetwork::log_marginal(State& state, std::span<double> gradient, 
                        ((moment(ones_row) / bias_variance_) - 1);
   size_t at = state.hidden.size();
   for (const size_t slot : free_slots_) {
-    const double prior = priors[slot].degrees * ((priors[slot].scale / state.variances[slot]) - 1);
+    const double prior =
+        priors_[slot].degrees * ((priors_[slot].scale / state.variances[slot]) - 1);
     gradient[at++] = ((slot == noise_slot ? noise : outputs) + prior) / 2;
   }
   return log_marginal(state, softening);
@@ -304,7 +263,7 @@ double CollapsedNetwork::log_marginal(State& state, std::span<double> gradient, 
 
 State CollapsedNetwork::empty_state() const {
   State state;
-  for (const Variance& prior : posterior(1).priors) state.variances.push_back(prior.scale);
+  for (const Variance& prior : priors_) state.variances.push_back(prior.scale);
   const auto target = target_.rows().target();
   const double spread = target.size() < 2 ? 1 : std::max(1e-12, variance(target));
   for (const size_t slot : free_slots_) {
@@ -314,7 +273,7 @@ State CollapsedNetwork::empty_state() const {
 }
 
 void CollapsedNetwork::read(std::span<const double> position, State& state) const {
-  state.nodes = most_nodes();
+  state.nodes = nodes();
   state.hidden.clear();
   for (const size_t i : hidden_coordinates_) state.hidden.push_back(position[i]);
 }

@@ -15,6 +15,18 @@ namespace {
 /// Added to each hidden parameter's square: a weight of 0.14 is as good as zero.
 constexpr double softening = 0.02;
 
+/// A peak this many nats below the heaviest holds no mass that matters, however broad it is.
+constexpr double negligible_depth = 35;
+
+/// Random weights, whose weighted sum has about the deviation `scale`.
+void set_node(const CollapsedNetwork& network, State& state, size_t node, double scale, Rng& rng) {
+  const auto inputs = static_cast<double>(network.inputs());
+  for (size_t k = 0; k < network.width(); ++k) {
+    const double share = k < network.inputs() ? inputs * network.input_square(k) : 1;
+    state.hidden[(node * network.width()) + k] = scale * rng.normal() / std::sqrt(share);
+  }
+}
+
 /// Adds the best of a few random nodes.
 void add_node(CollapsedNetwork& network, State& state, Rng& rng) {
   constexpr int candidates = 4;           // each costs one pass, and a climb hundreds
@@ -28,8 +40,7 @@ void add_node(CollapsedNetwork& network, State& state, Rng& rng) {
   }
 }
 
-}  // namespace
-
+/// Quasi-Newton ascent of the marginal form. It gives up once it is too slow to come near `rival`.
 Peak climb(CollapsedNetwork& network, State state, double rival) {
   // Progress is judged over stretches of steps. A climb ends when a stretch gains next to nothing,
   // or when it would need too many more such stretches to matter beside its rival.
@@ -62,13 +73,7 @@ Peak climb(CollapsedNetwork& network, State state, double rival) {
   return {std::move(state), -top.value};
 }
 
-void set_node(const CollapsedNetwork& network, State& state, size_t node, double scale, Rng& rng) {
-  const auto inputs = static_cast<double>(network.inputs());
-  for (size_t k = 0; k < network.width(); ++k) {
-    const double share = k < network.inputs() ? inputs * network.input_square(k) : 1;
-    state.hidden[(node * network.width()) + k] = scale * rng.normal() / std::sqrt(share);
-  }
-}
+}  // namespace
 
 bool same_peak(const CollapsedNetwork& network, const Peak& a, const Peak& b) {
   // A climb along a ridge stops about this far from its top: in nats, and in any weight's asinh,
@@ -87,29 +92,34 @@ bool same_peak(const CollapsedNetwork& network, const Peak& a, const Peak& b) {
 }
 
 State PeakSearch::next_start(Rng& rng) {
-  const size_t round = climbs_ / climbs_in_a_round();
-  const size_t turn = climbs_ % climbs_in_a_round();
-  State start = network_.empty_state();
-  if (turn >= new_starts() && !peaks_.empty()) {
-    // One of the two highest, and in later rounds of ever more.
-    start = peaks_[rng.below(std::min(2 + round, peaks_.size()))].state;
-    network_.remove_node(start, rng.below(nodes_));
-  } else if (turn % 3 < 2 && !smaller_.empty()) {
-    // The two highest in turn; every third start is from nothing.
-    start = smaller_[std::min(turn % 3, smaller_.size() - 1)].state;
+  constexpr size_t new_starts = 4;  // which find the broad peaks, and one from which to hop
+  const State empty = network_.empty_state();
+  if (peaks_.empty() || climbs_ < new_starts) {
+    State start = empty;
+    while (start.nodes < network_.nodes()) add_node(network_, start, rng);
+    return start;
   }
-  while (start.nodes < nodes_) add_node(network_, start, rng);
+  State start = present_.state;
+  add_node(network_, start, rng);
+  start = climb(network_, std::move(start), -INFINITY).state;
+  network_.remove_node(start, rng.below(network_.nodes()));
+  start.variances = empty.variances;
   return start;
 }
 
-bool PeakSearch::climb_again(Rng& rng) {
-  Peak peak = climb(network_, next_start(rng), peaks_.empty() ? -INFINITY : peaks_[0].height);
+void PeakSearch::climb_again(Rng& rng) {
+  constexpr double most_lost = 5;  // nats in one hop, so that it can wander among like peaks
+  Peak peak = climb(network_, next_start(rng), peaks_.empty() ? -INFINITY : present_.height);
   ++climbs_;
+  if (!std::isfinite(peak.height)) return;
   const auto is_same = [&](const Peak& known) { return same_peak(network_, known, peak); };
-  if (!std::isfinite(peak.height) || std::ranges::any_of(peaks_, is_same)) return false;
-  const auto place = std::ranges::upper_bound(peaks_, peak.height, std::greater(), &Peak::height);
+  const auto known = std::ranges::find_if(peaks_, is_same);
+  peak.log_mass = known == peaks_.end() ? log_mass_(peak.state) : known->log_mass;
+  if (peaks_.empty() || peak.log_mass > present_.log_mass - most_lost) present_ = peak;
+  if (known != peaks_.end()) return;
+  const auto place =
+      std::ranges::upper_bound(peaks_, peak.log_mass, std::greater(), &Peak::log_mass);
   peaks_.insert(place, std::move(peak));
-  return true;
 }
 
 }  // namespace bann::support::collapsed

@@ -18,14 +18,14 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 constexpr double strong = 3;
 constexpr double very_strong = 5;
 /// Above this R-hat, a mean over the draws is not the posterior's.
-constexpr double settled_rhat = 1.05;
+constexpr double largest_rhat = 1.05;
 
 /// The log evidence is at most the posterior mean of the log likelihood, whatever an estimator
 /// says.
 bool cannot_win(const StoredRun& run, double estimate, double best) {
   const double bar = best - very_strong;
   return run.number("mean_log_likelihood") < bar && !(estimate >= bar) &&
-         !(run.number("rhat_max") > settled_rhat);
+         !(run.number("rhat_max") > largest_rhat);
 }
 
 Doubt unreliable_estimates(const CandidateSet& set, const Weighing& weighing, double best) {

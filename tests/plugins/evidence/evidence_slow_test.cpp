@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "bann/error.hpp"
 #include "bann/evidence.hpp"
 #include "bann/support/statistics.hpp"
 #include "helpers.hpp"
@@ -44,10 +45,10 @@ void check(const Estimate& found, double exact, double exact_error, double large
 
 /// The mean likelihood of draws from the prior, and its relative error: it shares nothing with
 /// the estimators, and works only for a handful of rows.
-std::pair<double, double> brute_force(Target target) {
+std::pair<double, double> brute_force(Target target, std::size_t draws = 1'500'000) {
   target.set_integrated(true);
   Rng rng(2);
-  std::vector<double> terms(1'500'000);
+  std::vector<double> terms(draws);
   for (double& term : terms) term = target.draw_from_prior(rng).log_likelihood;
   const double log_evidence = support::log_mean_exp(terms);
   for (double& term : terms) term = std::exp(term - log_evidence);
@@ -64,7 +65,6 @@ BOOST_AUTO_TEST_CASE(auto_agrees_with_brute_force_on_tiny_networks) {
            "model = { hidden = 3 }\nprior = { method = 'ard', degrees = 2, scale = 1, "
            "output_deviation = 2 }\n"
            "likelihood = { method = 'gaussian', variance = 0.4 }",
-           // This one falls back on tempering.
            "model = { hidden = 1, activation = 'logistic' }\nprior = { method = 'gaussian', "
            "variance = 4 }",
        }) {
@@ -73,6 +73,91 @@ BOOST_AUTO_TEST_CASE(auto_agrees_with_brute_force_on_tiny_networks) {
       const auto [exact, error] = brute_force(run.target);
       BOOST_TEST(error < 0.05);
       check(estimate(run, "method = 'auto'\nmax_evaluations = 1_000_000"), exact, error, 0.1);
+    }
+  }
+}
+
+// From the draws of the default sampler, as a user would have them.
+BOOST_AUTO_TEST_CASE(every_family_agrees_with_brute_force) {
+  const test::Folder folder;
+  const std::string table =
+      folder.write("whole.csv",
+                   "x,z,y\n-1.5,0.3,0\n-1,-1,0\n-0.6,1.2,1\n-0.2,-0.4,0\n0,0.8,1\n"
+                   "0.3,-1.3,2\n0.7,0.1,1\n1.1,-0.7,2\n1.4,1,2\n");
+  const std::string whole =
+      "data = { file = '" + table + "', target = 'y', split.train = 1.0 }\nmodel.hidden = 2\n";
+  const std::string real = "data = { method = 'teacher', rows = 10, hidden = 2, dimensions = 2 }\n";
+  for (const std::string& problem : {
+           real + "model.hidden = 2\nlikelihood = 'student-t'",
+           real + "model.hidden = 2\nlikelihood = 'heteroscedastic'",
+           real + "model = { hidden = 2, activation = 'softplus' }",
+           real + "model = { hidden = 3, activation = 'logistic' }\nprior = { method = 'gaussian', "
+                  "variance = 4 }",
+           real + "model = { hidden = 2, activation = 'relu' }",
+           real + "model.hidden = [2, 2]",
+           real + "model.hidden = 2\nprior = 'horseshoe'",
+           real + "model.hidden = 2\nprior = { method = 'ard', levels = 2, degrees = 4, "
+                  "input_degrees = 4, scale = 1, output_deviation = 2 }",
+           whole + "likelihood = 'poisson'",
+           whole + "likelihood = 'categorical'",
+       }) {
+    BOOST_TEST_CONTEXT(problem) {
+      const Run run = test::sample(problem);
+      const auto [exact, error] = brute_force(run.target, 200'000);
+      const Estimate found = estimate(run, "method = 'auto'\nmax_evaluations = 600_000");
+      check(found, exact, error, 0.1);
+      BOOST_TEST(std::abs(found.log_evidence - exact) < 0.3);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(chains_that_may_lack_modes_give_a_lower_bound) {
+  Run run = test::sample(
+      "data = { method = 'teacher', rows = 12, hidden = 2, dimensions = 2 }\nmodel.hidden = 2");
+  const auto [exact, error] = brute_force(run.target, 200'000);
+  run.settings.entry("chains").set("target_ess", 400);
+  run.unseen_mass = 0.3;
+  const Estimate found = estimate(run, "method = 'auto'");
+  BOOST_TEST(!found.reliable);
+  BOOST_TEST(found.lower_bound);
+  BOOST_TEST(test::contains(found.note, "30%"), found.note);
+  BOOST_TEST(found.log_evidence < exact + (3 * std::hypot(error, found.std_error)));
+  BOOST_TEST(found.log_evidence > exact - 1);
+}
+
+// Through its own chains and then its paths, stopped at every point that it reaches.
+BOOST_AUTO_TEST_CASE(an_estimate_resumes_exactly_with_its_tasks_in_any_order) {
+  const Run run = test::sample(
+      short_chains + "data = { method = 'teacher', rows = 30, dimensions = 2 }\nmodel.hidden = 2");
+  const std::string settings = "method = 'auto'\ntolerance = 0.1";
+  const auto backwards = [](std::size_t count, const auto& task) {
+    while (count-- > 0) task(count);
+  };
+  std::string saved;
+  double shown = 0;
+  for (int stops = 0;; ++stops) {
+    Target target = run.target;
+    Rng rng;
+    std::unique_ptr<EvidenceEstimator> estimator;
+    int calls = 0;
+    const auto stop = [&](double share) {
+      if (++calls < 2) return;
+      shown = share;
+      Archive archive;
+      archive(*estimator, rng);
+      saved = archive.bytes();
+      throw Interrupted();
+    };
+    estimator = test::registry().create<EvidenceEstimator>(
+        Value::parse(settings), {target, run.settings["sampler"], backwards, stop});
+    if (Archive archive(saved); !saved.empty()) archive(*estimator, rng);
+    try {
+      const double resumed = estimator->estimate(run, rng).log_evidence;
+      BOOST_TEST(resumed == estimate(run, settings).log_evidence);
+      BOOST_TEST(stops >= 1);
+      BOOST_TEST(shown > 0);
+      break;
+    } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): and so goes on
     }
   }
 }

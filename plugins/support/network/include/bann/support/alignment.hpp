@@ -30,6 +30,8 @@ class Relabelling {
   explicit Relabelling(std::size_t size);
   /// Sends some coordinates of a position to others, times `sign`.
   void send(Coordinates from, Coordinates to, double sign);
+  /// Becomes itself and then `next`.
+  void follow_with(Relabelling next);
   void apply(std::span<const double> values, std::span<double> out) const;
   void undo(std::span<const double> values, std::span<double> out) const;
 

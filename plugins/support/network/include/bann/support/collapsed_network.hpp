@@ -1,14 +1,13 @@
-// A tanh network of one hidden layer, at every size up to the run's, with normal noise and normal
-// priors. Given the hidden weights and the variances it is a linear model, whose output weights
-// and bias are integrated out exactly.
+// A tanh network of one hidden layer, with normal noise and normal priors. Given the hidden weights
+// and the variances it is a linear model, whose output weights and bias are integrated out exactly.
 //
 // OutputLayer does that for any model, by a Cholesky factor. A gradient needs the layer's whole
 // covariance as well, so here a sweep gives it with the integral, from one fused pass.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "bann/support/alignment.hpp"
@@ -40,15 +39,6 @@ struct State {
   double log_likelihood = 0;
 };
 
-/// A distribution on the way to the posterior: the likelihood's power, and each variance's prior.
-struct Level {
-  double beta = 1;
-  std::vector<Variance> priors;
-
-  /// The density of the logs of the variances.
-  double log_prior(std::span<const double> variances) const;
-};
-
 class CollapsedNetwork {
  public:
   static bool suits(const Target& target);
@@ -57,18 +47,15 @@ class CollapsedNetwork {
   CollapsedNetwork& operator=(const CollapsedNetwork&) = delete;
   ~CollapsedNetwork();
 
-  size_t most_nodes() const { return posteriors_.size(); }
+  size_t nodes() const { return target_.layout().nodes.size(); }
   size_t inputs() const { return slots_.size() - 1; }
   size_t width() const { return slots_.size(); }  ///< of a node
-  /// How many the rows count as, at the likelihood's weight.
-  double rows() const { return target_.weight() * static_cast<double>(target_.rows().size()); }
-  /// The variance of a node's kth parameter, and the mean square of what that multiplies.
-  size_t slot(size_t k) const { return slots_[k]; }
+  /// The mean square of what a node's kth parameter multiplies.
   double input_square(size_t k) const { return input_squares_[k]; }
-  const Level& posterior(size_t nodes) const { return posteriors_[nodes - 1]; }
-  std::uint64_t evaluations() const { return target_.counts().evaluations - counted_before_; }
+  const Variance& prior(size_t slot) const { return priors_[slot]; }
 
-  /// A pass over the data, then integrate().
+  /// A pass over the data, then integrate(). The state may have fewer nodes than the network,
+  /// or one more.
   void evaluate(State& state, double beta, Precision precision = Precision::full);
   /// As evaluate(), with the log likelihood's gradient in the hidden weights.
   void differentiate(State& state, double beta, std::span<double> gradient, Precision precision);
@@ -76,15 +63,8 @@ class CollapsedNetwork {
   Precision precision_for(const State& state, double beta) const;
   /// Brings the likelihood up to date with the variances and β.
   void integrate(State& state, double beta) const;
-  /// For each node, ln(likelihood without it / likelihood with it): the Savage–Dickey ratio.
-  static std::vector<double> removal_ratios(const State& state);
   /// Leaves it to be integrated.
   void remove_node(State& state, size_t node) const;
-
-  /// How many hidden parameters a variance governs, and their sum of squares.
-  std::pair<double, double> squares(const State& state, size_t slot) const;
-  void draw_hidden_variances(State& state, const Level& level, Rng& rng) const;
-  void draw_node(State& state, size_t node, Rng& rng) const;
 
   // The marginal form has the hidden groups' variances integrated out too. Its coordinates are the
   // hidden weights, then the logs of those of the other two variances that are not fixed.
@@ -106,7 +86,7 @@ class CollapsedNetwork {
   size_t output_group() const { return output_group_; }
   /// Gives the state a position's hidden weights.
   void read(std::span<const double> position, State& state) const;
-  /// Of an evaluated state of the run's size, with its output layer at its mean.
+  /// Of an evaluated state with all its nodes, with its output layer at its mean.
   void write(const State& state, std::span<double> position) const;
   /// After write(), draws the output layer. Returns a bound on the draw's misfit times the noise's
   /// tempered precision, which only rounding can break; NaN if there is no draw.
@@ -115,13 +95,17 @@ class CollapsedNetwork {
   Alignment alignment_to(const State& centre) const;
 
  private:
+  /// How many the rows count as, at the likelihood's weight.
+  double rows() const { return target_.weight() * static_cast<double>(target_.rows().size()); }
+  /// How many hidden parameters a variance governs, and their sum of squares.
+  std::pair<double, double> squares(const State& state, size_t slot) const;
+
   Target target_;
-  std::uint64_t counted_before_;
   std::vector<size_t> hidden_coordinates_;
   size_t output_group_;
-  std::vector<size_t> slots_;
+  std::vector<size_t> slots_;  ///< of the variance of each of a node's parameters
   std::vector<double> input_squares_;
-  std::vector<Level> posteriors_;
+  std::vector<Variance> priors_;
   std::vector<size_t> free_slots_;  ///< of the noise's and the output weights'
   double bias_variance_ = 1;
   struct Passes;

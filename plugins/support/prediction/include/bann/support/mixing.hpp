@@ -16,6 +16,11 @@ enum class Mixing : std::uint8_t {
   ensemble = 1,  ///< independent chains that do not mix, but whose predictions together repeat
   converged = 2
 };
+/// The R-hat at which sampling may stop (Vehtari et al. 2021).
+inline constexpr double settled_rhat = 1.01;
+/// Chains have not converged if more of the posterior than this may be in modes that they missed.
+inline constexpr double most_missed_mass = 0.1;
+
 /// The name of a run's Mixing; empty if it has none.
 std::string mixing_of(const StoredRun& run);
 
