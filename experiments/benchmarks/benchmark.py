@@ -34,7 +34,9 @@ def run_bann(program: Path, case: Case, seed: int, data: Path) -> Result:
         f'seed = {seed}\n[data]\nfile = "{data.name}"\ntarget = "y"\n'
         f'split = {{ train = {(case.train_rows + 0.25) / len(case.target)}, order = "time" }}\n'
         f"[model]\nhidden = {case.nodes}\n"
-        "[likelihood]\ndegrees = 0.1\nscale = 0.01\n"  # the noise prior that the peers have
+        "[chains]\ndraws = 1000\n"
+        # The posterior that the peers have.
+        '[prior]\nmethod = "hierarchical"\n[likelihood]\ndegrees = 0.1\nscale = 0.01\n'
     )
     out = data.with_suffix("")
     command = [program, "run", experiment, "--out", out, "--threads", "1", "--fresh"]

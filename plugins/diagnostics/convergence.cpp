@@ -23,8 +23,7 @@ namespace {
 
 /// Evenly spaced rows of Dataset::all: those of `wanted` where there are any, or else training
 /// rows.
-std::vector<std::size_t> watched_rows(const Run& run, std::size_t most,
-                                      Split wanted = Split::test) {
+std::vector<std::size_t> watched_rows(const Run& run, std::size_t most, Split wanted) {
   const Dataset& data = run.target.data();
   std::vector<std::size_t> rows;
   for (const Split split : {wanted, Split::train}) {
@@ -47,7 +46,9 @@ support::Matrix watched_draws(const Run& run, std::size_t most) {
     }
     return draws;
   }
-  RowSelection watched(run.target.model(), run.target.data().all, watched_rows(run, most));
+  // Where they decide when sampling stops, no test row has a say.
+  const Split split = run.settings["chains"].has("target_ess") ? Split::train : Split::test;
+  RowSelection watched(run.target.model(), run.target.data().all, watched_rows(run, most, split));
   support::Matrix draws(layout.outputs * watched.rows().size(), total);
   for (std::size_t s = 0; s < total; ++s) {
     check_interrupt();
@@ -273,7 +274,8 @@ BANN_PLUGIN(registry) {
        .summary = "R-hat and effective sample sizes of the model's outputs and of the noise",
        .details =
            "Rank-normalised split R-hat, and bulk and tail ESS (Vehtari et al. 2021), over the "
-           "outputs at evenly spaced rows: test rows where there are any. The largest R-hat and "
+           "outputs at evenly spaced rows: test rows where there are any, unless they decide when "
+           "sampling stops. The largest R-hat and "
            "the least ESS cover the likelihood's parameters too. A model with no outputs "
            "uses its parameters. The paper's limit of 1.01 is for one quantity; the default here "
            "is for the largest of many.",
