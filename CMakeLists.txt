@@ -4,6 +4,7 @@ project(bann VERSION 0.1.0 LANGUAGES CXX
 
 option(BANN_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 option(BANN_TESTS "Define the tests" ON)
+option(BANN_PYTHON "Build the Python package's extension, as pip does" OFF)
 set(BANN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 
 include(cmake/settings.cmake)

@@ -34,3 +34,7 @@ if(BANN_MPI AND MPI_FOUND)
   target_link_libraries(bann-mpi PRIVATE bann_commands MPI::MPI_CXX)
   add_dependencies(bann-mpi plugins)
 endif()
+
+if(BANN_PYTHON)
+  add_subdirectory(python)
+endif()
