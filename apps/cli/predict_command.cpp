@@ -46,13 +46,14 @@ std::optional<PageOptions> page_options(const Arguments& arguments) {
 
 int predict(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.positional;
-  const PredictOptions options{{numbers(arguments, "quantiles"), numbers(arguments, "threshold")},
-                               arguments.count("steps", 0),
-                               arguments.count("ahead", 1),
-                               arguments.text("from"),
-                               arguments.text("member"),
-                               arguments.count("paths", 0),
-                               page_options(arguments)};
+  PredictOptions options;
+  options.questions = {numbers(arguments, "quantiles"), numbers(arguments, "threshold")};
+  options.steps = arguments.count("steps", 0);
+  options.ahead = arguments.count("ahead", 1);
+  options.from = arguments.text("from");
+  options.member = arguments.text("member");
+  options.paths = arguments.count("paths", 0);
+  options.page = page_options(arguments);
   const PredictedRows rows = predict_rows(
       open_run(words[0]), {{words.begin() + 1, words.end()}, arguments.all("set")}, options);
   if (options.page) write_file(arguments.text("report"), rows.page);

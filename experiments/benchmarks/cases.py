@@ -3,11 +3,12 @@
 import csv
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-type Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 NODES = {"friedman": 6, "surplus": 10, "cotter": 5, "concrete": 50}
 MONITORED_ROWS = 100
 

@@ -90,7 +90,8 @@ class Benchmark:
             scores = f"{float(row['ce']):.3f} | {float(row['mae']):.3g}"
             if row["predictor"] == "posterior":
                 interval = np.mean(upper - lower + MISS_PENALTY * miss)
-                print(f"| {name} | {label} | {scores} | {np.mean(miss == 0):.1%} | {interval:.3g} |")
+                inside = np.mean(miss == 0)
+                print(f"| {name} | {label} | {scores} | {inside:.1%} | {interval:.3g} |")
             else:
                 print(f"| {name} | {label}: {row['predictor']} | {scores} | | |")
 

@@ -50,6 +50,12 @@ bool is_evaporation(const DataColumn& column, std::span<const std::size_t> rows,
   return mean > least_mean && mean < most_mean && std::ranges::min(values) > -daily;
 }
 
+bool is_named_temperature(const DataColumn& column) {
+  static const std::regex usual_names(
+      "temp|(^|[^a-z])t(a[sv]?g?|air|g|m(ean|oy|ed|in|ax|k|p)?|n|x)?($|[^a-z])");
+  return std::regex_search(lower_case_name(column), usual_names);
+}
+
 std::string lagged(const std::string& series, std::int64_t lag) {
   return lag == 0 ? series : fmt::format("{}[t-{}]", series, lag);
 }
@@ -69,9 +75,7 @@ std::optional<std::string> temperature_unit(const DataColumn& column,
            lowest < freezing + (frost * degree) && highest > freezing;
   };
   // A day's highest may stay above freezing while snow falls, but so do wind and humidity.
-  const std::string name = lower_case_name(column);
-  const bool named =
-      name.starts_with('t') || name.ends_with("_t") || name.find("temp") != name.npos;
+  const bool named = is_named_temperature(column);
   if (fits(0, 1, named ? coldest : 0)) return "C";
   if (named && fits(32, 1.8, coldest)) return "F";
   if (named && fits(273.15, 1, coldest)) return "K";
@@ -210,7 +214,8 @@ std::vector<std::vector<Candidate>> Candidates::water_balances(
     if (index == column) continue;
     if (is_evaporation(other, rows_, *millimetre * days)) {
       by_evaporation.push_back(balance(""));
-    } else if (const auto unit = temperature_unit(other, rows_, support::SnowStore::hottest)) {
+    } else if (const auto unit = temperature_unit(other, rows_, support::SnowStore::hottest);
+               unit && is_named_temperature(other)) {
       by_temperature.push_back(
           balance(fmt::format(", {}, rate = {:g}", *unit, usual.rate * *millimetre)));
     }

@@ -97,7 +97,7 @@ def typed(value: Any, kind: OptionType) -> Any:
 
 
 def of_session() -> list[Declaration]:
-    return [Declaration(cls) for cls in [Npy, *SESSION.values()]]
+    return [Declaration(Npy), *map(Declaration, SESSION.values())]
 
 
 def of_file(path: str) -> list[Declaration]:

@@ -1,4 +1,5 @@
 // Finds the columns that give a row's time.
+#include <map>
 #include <set>
 
 #include "bann/format.hpp"

@@ -1,6 +1,7 @@
 #include "times.hpp"
 
 #include <functional>
+#include <map>
 #include <set>
 
 #include "bann/format.hpp"
