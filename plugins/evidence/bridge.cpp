@@ -130,5 +130,6 @@ BANN_PLUGIN(registry) {
           "to a normal density that is bent to follow a curved ridge. Chains in one mode are "
           "averaged, distinct modes are added, and ln(2^J J!) counts the copies of each, for tanh "
           "nodes. It cannot know of a mode that no chain found.",
+      .needs = {Need::relabelling},
   });
 }

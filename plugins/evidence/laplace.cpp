@@ -59,6 +59,7 @@ BANN_PLUGIN(registry) {
           "It climbs from each chain's best draw and reports the highest value. The standard error "
           "is the spread of the chains' values, and says nothing of the approximation's own error.",
       .approximate = "it takes the posterior to be one normal mode and its symmetric copies",
-      .needs = {bann::Need::curvature, bann::Need::gradient, bann::Need::one_output},
+      .needs = {bann::Need::curvature, bann::Need::gradient, bann::Need::one_output,
+                bann::Need::relabelling},
   });
 }

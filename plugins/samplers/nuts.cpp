@@ -1,5 +1,6 @@
 // The No-U-Turn Sampler: Hoffman and Gelman (2014), with the multinomial choice of a state and the
-// generalised turning criterion of Betancourt (2017), A Conceptual Introduction to HMC.
+// generalised turning criterion of Betancourt (2017), A Conceptual Introduction to HMC. A step that
+// meets a stiff place is split, as in WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu 2025).
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -62,7 +63,9 @@ bool join(Tree& tree, Tree& next, bool favour_next, Rng& rng) {
 class NoUTurn final : public support::GradientSampler {
  public:
   NoUTurn(const Options& options, Target& target)
-      : GradientSampler("nuts", options, target), spare_(options.count("max_depth")) {}
+      : GradientSampler("nuts", options, target),
+        halvings_(options.count("halvings")),
+        spare_(options.count("max_depth")) {}
 
   Transition step(Point& point, Rng& rng) override {
     draw_momentum(point, growing_, rng);
@@ -83,7 +86,7 @@ class NoUTurn final : public support::GradientSampler {
     ++transitions_;
     if (open) ++cut_short_;
     std::swap(point, tree_.chosen);
-    return {.acceptance = trajectory_.acceptance / trajectory_.steps,
+    return {.acceptance = trajectory_.acceptance / trajectory_.tries,
             .divergent = trajectory_.divergent};
   }
 
@@ -120,7 +123,8 @@ class NoUTurn final : public support::GradientSampler {
     double step_size = 0;  ///< negative when going back in time
     size_t depth = 0;
     double steps = 0;
-    double acceptance = 0;  ///< summed over the steps
+    double tries = 0;       ///< at the full step size
+    double acceptance = 0;  ///< summed over those
     bool divergent = false;
   };
 
@@ -131,14 +135,50 @@ class NoUTurn final : public support::GradientSampler {
       return grow(tree, depth - 1, rng) && grow(next, depth - 1, rng) &&
              join(tree, next, false, rng);
     }
-    leapfrog(growing_, trajectory_.step_size);
+    before_ = growing_;
+    const double error = cross(growing_, trajectory_.step_size, 0);
+    trajectory_.acceptance += acceptance_probability(trajectory_.start_energy - growing_.energy());
+    ++trajectory_.tries;
+    if (is_stiff(error) && !cross_in_shorter_steps()) return false;
     tree.reset(growing_, growing_.energy(), trajectory_.start_energy);
-    trajectory_.steps += 1;
-    trajectory_.acceptance += acceptance_probability(tree.log_weight);
     trajectory_.divergent = !(tree.log_weight > -support::divergence);
     return !trajectory_.divergent;
   }
 
+  /// Goes on for `time` in steps that are halved so often, and returns the error in the energy.
+  double cross(PhasePoint& phase, double time, size_t halvings) {
+    const double energy = phase.energy();
+    const size_t steps = size_t{1} << halvings;
+    for (size_t i = 0; i < steps && (i == 0 || std::isfinite(phase.point.log_density)); ++i) {
+      leapfrog(phase, time / static_cast<double>(steps));
+      ++trajectory_.steps;
+    }
+    return std::abs(phase.energy() - energy);
+  }
+
+  /// Where the density is zero, shorter steps would not help.
+  static bool is_stiff(double error) {
+    constexpr double tolerance = 4;  // which a tuned step seldom passes, and an unstable one soon
+    return error > tolerance && std::isfinite(error);
+  }
+
+  /// Takes the last step again, halved until it is not stiff. That is reversible only if the way
+  /// back would be halved as often, and otherwise the trajectory ends.
+  bool cross_in_shorter_steps() {
+    size_t halvings = 0;
+    for (bool stiff = true; stiff && halvings < halvings_;) {
+      growing_ = before_;
+      stiff = is_stiff(cross(growing_, trajectory_.step_size, ++halvings));
+    }
+    while (halvings-- > 0 && std::isfinite(growing_.energy())) {
+      before_ = growing_;
+      if (!is_stiff(cross(before_, -trajectory_.step_size, halvings))) return false;
+    }
+    return true;
+  }
+
+  size_t halvings_;
+  PhasePoint before_;   ///< the last step
   PhasePoint growing_;  ///< the trajectory's two ends
   PhasePoint resting_;
   Tree tree_;
@@ -157,14 +197,18 @@ BANN_PLUGIN(registry) {
       bann::Option::integer("max_depth", 10, "a trajectory doubles at most this often")
           .at_least(1)
           .at_most(20));
+  options.push_back(
+      bann::Option::integer("halvings", 6, "of a step in a stiff place; 0 gives Stan's sampler")
+          .at_least(0)
+          .at_most(20));
   registry.add<bann::NoUTurn>(
       {.name = "nuts",
        .summary = "Hamiltonian Monte Carlo that runs each trajectory until it turns back",
        .details = "Hoffman and Gelman (2014), with multinomial sampling (Betancourt 2017) and dual "
                   "averaging. The metric is learnt in windows of doubling length, as in Stan, but "
-                  "from draws and their gradients together, as in nutpie (Seyboldt et al. 2026). A "
-                  "trajectory whose "
-                  "energy rises by 1000 is reported as divergent.",
+                  "from draws and their gradients together, as in nutpie (Seyboldt et al. 2026). "
+                  "A step that changes the energy by over 4 is halved until it does not (Bou-Rabee "
+                  "et al. 2025). A trajectory whose energy still rises by 1000 is divergent.",
        .options = std::move(options),
        .defaults = "chains = { warmup = 1000, draws = 1000, thin = 1 }"});
 }

@@ -201,8 +201,10 @@ BOOST_FIXTURE_TEST_CASE(scores_have_a_mean_and_standard_error_over_the_splits, F
   BOOST_TEST(std::stod(rows.at(0).at("mean")) == mean, boost::test_tools::tolerance(1e-9));
   BOOST_TEST(std::stod(rows.at(0).at("std_error")) == std_error,
              boost::test_tools::tolerance(1e-9));
-  const std::string line = fmt::format(
-      "Over 3 splits, with standard errors: test RMSE {:#.4g} ± {:#.2g}", mean, std_error);
+  const int decimals = 1 - static_cast<int>(std::floor(std::log10(std_error)));
+  const std::string line =
+      fmt::format("Over 3 splits, with standard errors: test RMSE {:.{}f} ± {:.{}f}", mean,
+                  decimals, std_error, decimals);
   BOOST_TEST(contains(run.out, line), run.out);
   BOOST_TEST(contains(read_file(*this / "out/report.html"), line));
 }

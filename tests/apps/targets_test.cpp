@@ -1,5 +1,5 @@
 // Classes, counts, limits, several targets and categories, from the file to `bann predict`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/test/unit_test.hpp>
 #include <cmath>

@@ -95,10 +95,7 @@ void Builder::choose_kind(std::optional<TargetKind> scored) {
   kind_is_guess_ = !stated && !scored;
   TargetKind& kind = dataset_.target_kind = stated.value_or(scored.value_or(apparent_));
   // A model that does not ask for "auto" may give the target itself, and not its log or logit.
-  const bool plainly_classes =
-      kind == TargetKind::classes &&
-      (holds_labels(column) || categories_of(frame_, target()).labels.size() == 2);
-  if (kind_is_guess_ && !data_.has("kind") && !plainly_classes) kind = TargetKind::continuous;
+  if (kind_is_guess_ && !data_.has("kind") && !holds_labels(column)) kind = TargetKind::continuous;
 
   for (const std::size_t c : targets_) {
     const DataColumn& own = frame_.columns[c];

@@ -224,12 +224,6 @@ void resolve_evidence(Value& settings, Target& target, const Sampler& sampler) {
       entry.fail(settings["sampler"]["method"].text() +
                  " does not draw from the posterior, which evidence needs; set evidence = []");
     }
-    // Estimators relabel a network's nodes, and would leave such a prior's own parameters behind.
-    if (target.prior().reparameterises() && !target.layout().nodes.empty()) {
-      entry.fail(
-          "a network has no evidence under a prior that reparameterises it; choose another, or "
-          "set evidence = []");
-    }
     if (sampler.changes_model()) {
       entry.fail(
           settings["sampler"]["method"].text() +

@@ -33,7 +33,8 @@ enum class Need : std::uint8_t {
   no_bounds,         ///< on the model's parameters
   minibatches,       ///< Target::estimate_gradient
   fitted,            ///< draws that have seen the data: `chains.temperature` is not "prior"
-  untempered         ///< the posterior itself: `chains.temperature` is 1
+  untempered,        ///< the posterior itself: `chains.temperature` is 1
+  relabelling        ///< nodes that can trade places by their weights alone
 };
 
 /// What every method derives from. An instance is used by one thread, so it may keep scratch space.

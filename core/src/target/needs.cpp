@@ -34,6 +34,9 @@ const char* unmet(const Target& target, Need need) {
       return unless(std::isfinite(target.temperature()), "draws that have seen the data");
     case Need::untempered:
       return unless(target.temperature() == 1, "chains.temperature = 1");
+    case Need::relabelling:
+      return unless(layout.nodes.empty() || !target.prior().reparameterises(),
+                    "a prior that gives no weight a scale of its own");
   }
   return nullptr;
 }
@@ -45,7 +48,8 @@ bool Target::meets(Need need) const { return unmet(*this, need) == nullptr; }
 std::string Target::lacks(std::span<const Need> needs) const {
   const auto first = std::ranges::find_if_not(needs, [&](Need need) { return meets(need); });
   if (first == needs.end()) return {};
-  if (*first == Need::fitted || *first == Need::untempered) return unmet(*this, *first);
+  if (*first == Need::fitted || *first == Need::untempered || *first == Need::relabelling)
+    return unmet(*this, *first);
   std::string problem = "the model '" + model_name() + "'";
   if (layout().has_outputs)
     problem += " with the likelihood '" + settings()["likelihood"]["method"].text() + "'";

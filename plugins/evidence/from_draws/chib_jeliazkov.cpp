@@ -89,6 +89,7 @@ void declare_chib_jeliazkov(Registry& registry) {
       .options = {form_option(),
                   Option::integer("proposals", 4000, "draws from the proposal").at_least(100),
                   one_mode_option()},
+      .needs = {Need::relabelling},
   });
 }
 

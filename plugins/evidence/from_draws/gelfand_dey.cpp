@@ -92,6 +92,7 @@ void declare_gelfand_dey(Registry& registry) {
                   Option::integer("proposals", 4000, "draws from τ, to normalise and check it")
                       .at_least(100),
                   one_mode_option()},
+      .needs = {Need::relabelling},
   });
 }
 

@@ -7,6 +7,7 @@
 #include "bann/error.hpp"
 #include "bann/evidence.hpp"
 #include "bann/support/statistics.hpp"
+#include "bann/text.hpp"
 #include "helpers.hpp"
 
 using namespace bann;
@@ -102,9 +103,13 @@ BOOST_AUTO_TEST_CASE(every_family_agrees_with_brute_force) {
            whole + "likelihood = 'categorical'",
        }) {
     BOOST_TEST_CONTEXT(problem) {
-      const Run run = test::sample(problem);
-      const auto [exact, error] = brute_force(run.target, 200'000);
-      const Estimate found = estimate(run, "method = 'auto'\nmax_evaluations = 600_000");
+      folder.write("e.toml",
+                   "evidence = { method = 'auto', max_evaluations = 600_000 }\n" + problem);
+      test::bann({"run", "e.toml", "--out", "out", "--fresh", "--threads", "1"}, folder.path());
+      const auto row = test::parse_csv(read_file(folder / "out/evidence.csv")).at(0);
+      const Estimate found{std::stod(row.at("log_evidence")), std::stod(row.at("std_error")),
+                           row.at("reliable") == "true", row.at("note")};
+      const auto [exact, error] = brute_force(test::target_of(problem), 200'000);
       check(found, exact, error, 0.1);
       BOOST_TEST(std::abs(found.log_evidence - exact) < 0.3);
     }

@@ -80,7 +80,7 @@ void compare_chain(const Target& target, Point& point, int draws,
   for (std::size_t k = 0; k < exact.size(); ++k) {
     const double error = std::hypot(support::standard_error(series[k], 1), exact[k].error);
     BOOST_TEST_CONTEXT("feature " << k) {
-      BOOST_TEST(error < 0.02);
+      BOOST_TEST(error < 0.02, error << ", of which " << exact[k].error << " is the reference's");
       BOOST_TEST(std::abs(support::mean(series[k]) - exact[k].mean) < most_errors * error);
     }
   }

@@ -18,9 +18,9 @@ BOOST_AUTO_TEST_CASE(auto_falls_back_for_a_model_without_curvature) {
   BOOST_CHECK_THROW(test::registry().create<Sampler>("curvature-hmc", banana), Refusal);
 
   Rng rng(1);
-  const Start start =
-      test::registry().create<Initialiser>("mode-search", banana)->initialise(2, rng);
-  BOOST_TEST(start.positions.at(0).size() == banana.dimension());
+  const auto search = test::registry().create<Initialiser>("mode-search", banana);
+  BOOST_TEST(search->initialise(2, rng).modes.empty());
+  BOOST_TEST(search->start_of(0, rng).size() == banana.dimension());
 }
 
 // A sampler rebuilt from its state at every iteration: through a tour of modes, the fitting of

@@ -16,11 +16,10 @@ using namespace bann;
 constexpr double tolerance = 4.5;
 
 // In the funnel, fewer draws visit the tails too seldom for a standard error to be trusted.
-// At its default acceptance nuts reports divergences there, so it is run as that warning advises.
 const std::vector<std::string> samplers{
     "sampler = { method = 'mala' }\nchains = { warmup = 5000, draws = 6000, thin = 10 }\n",
     "sampler = { method = 'hmc', steps = 20 }\nchains = { draws = 6000 }\n",
-    "sampler = { method = 'nuts', target_acceptance = 0.95 }\nchains = { draws = 6000 }\n"};
+    "sampler = { method = 'nuts' }\nchains = { draws = 6000 }\n"};
 
 double known_moment_error(const Run& run) {
   const Layout& layout = run.target.layout();
@@ -66,10 +65,21 @@ BOOST_AUTO_TEST_CASE(each_recovers_the_test_targets) {
 }
 
 BOOST_AUTO_TEST_CASE(the_full_funnel_shows_in_divergences_or_rhat) {
-  for (const std::string name : {"mala", "hmc", "nuts"}) {
-    const Run run = test::sample("model.method = 'funnel'\nsampler.method = '" + name + "'");
+  for (const std::string name : {"'mala'", "'hmc'", "{ method = 'nuts', halvings = 0 }"}) {
+    const Run run = test::sample("model.method = 'funnel'\nsampler = " + name);
     BOOST_TEST((divergent_draws(run) > 0 || convergence(run).rhat > 1.01), name);
   }
+}
+
+// The first coordinate is N(0, 3²), and a fixed step cannot enter the neck below about −4.
+BOOST_AUTO_TEST_CASE(nuts_enters_the_neck_of_the_full_funnel) {
+  const Run run = test::sample(
+      "model = { method = 'funnel', dimension = 3 }\nsampler = 'nuts'\nchains.draws = 25_000");
+  std::vector<double> in_neck = run.positions.column(0);
+  for (double& value : in_neck) value = value < -4.5 ? 1 : 0;
+  const double error = support::standard_error(in_neck, run.positions.chains);
+  BOOST_TEST(error < 0.01);
+  BOOST_TEST(std::abs(support::mean(in_neck) - (std::erfc(1.5 / std::sqrt(2)) / 2)) < 4 * error);
 }
 
 BOOST_AUTO_TEST_CASE(distant_modes_show_in_rhat) {

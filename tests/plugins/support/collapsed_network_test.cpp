@@ -84,9 +84,9 @@ BOOST_AUTO_TEST_CASE(the_search_keeps_two_peaks_of_one_height_and_no_copy_of_eit
   for (int i = -60; i <= 60; ++i) {
     text += std::to_string(i) + (std::abs(i) < 30 ? ",1\n" : ",0\n");
   }
-  CollapsedNetwork network(test::target_of(
-      "data = { file = '" + folder.write("plateau.csv", text) +
-      "', target = 'y', split.train = 1.0 }\nmodel.hidden = 1\nprior = 'gaussian'"));
+  CollapsedNetwork network(test::target_of("data = { file = '" + folder.write("plateau.csv", text) +
+                                           "', target = 'y', kind = 'continuous', split.train = "
+                                           "1.0 }\nmodel.hidden = 1\nprior = 'gaussian'"));
   PeakSearch search(network, [&](const State& state) { return network.log_marginal(state); });
   Rng rng(1);
   for (int climb = 0; climb < 40; ++climb) search.climb_again(rng);
