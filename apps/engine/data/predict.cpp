@@ -299,7 +299,7 @@ PredictedRows predict_one_target(const OpenedRun& opened, const DataFiles& files
   // A forecast that must pass such a row is refused below.
   const UnseenLabel* const example =
       ahead ? nullptr : flag_unseen(opened.run.target.data(), frame, unseen, first, forecasts);
-  const std::vector<std::size_t> left_out = left_out_of(forecasts, outlook, first, frame.size());
+  std::vector<std::size_t> left_out = left_out_of(forecasts, outlook, first, frame.size());
   const std::size_t end = outlook.steps.empty() ? future : outlook.steps.back().forecast.row;
   const std::span cut_off(std::ranges::lower_bound(left_out, end), left_out.end());
   if (ahead && (outlook.steps.empty() || (options.steps > 0 && !cut_off.empty())))
@@ -312,6 +312,8 @@ PredictedRows predict_one_target(const OpenedRun& opened, const DataFiles& files
   add_outlook(outlook, options, result.table);
   std::ranges::copy(opened.warnings, std::back_inserter(result.warnings));
   std::ranges::copy(rows.notes(), std::back_inserter(result.notes));
+  // An outlook ends where its inputs do, so the rows after it are no loss.
+  if (ahead) left_out.resize(left_out.size() - cut_off.size());
   if (!left_out.empty()) {
     result.notes.push_back(fmt::format("{} rows are left out, for lack of {}.", left_out.size(),
                                        lacking_on(left_out, frame, recipe, left_out[0] >= future)));

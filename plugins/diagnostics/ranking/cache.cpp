@@ -17,7 +17,6 @@
 
 #include "bann/error.hpp"
 #include "bann/hash.hpp"
-#include "bann/installation.hpp"
 #include "reference.hpp"
 
 namespace bann::ranking {
@@ -151,12 +150,7 @@ Reference reference_for(const Target& target, Quantities& quantities, const Opti
   }
   const std::size_t size =
       1 + (layout.has_outputs ? layout.outputs * quantities.rows().size() : layout.size());
-  const std::string name = file_for(target, quantities, options);
-  if (!options.has("references")) {
-    const auto installed = read(installation_prefix() + "/share/bann/references/" + name, size);
-    if (installed) return *installed;
-  }
-  const fs::path path = folder_for(options) / name;
+  const fs::path path = folder_for(options) / file_for(target, quantities, options);
   std::error_code told_below;
   fs::create_directories(path.parent_path(), told_below);
   const Claim claim(path);

@@ -151,7 +151,7 @@ std::vector<Option> reference_options() {
       Option::integer("budget", 4'000'000, "evaluations after which a route stops short of that")
           .at_least(1),
       Option::path("references", {},
-                   "the one folder of references; else those installed, and the user's cache")};
+                   "the folder of references; by default the user's cache")};
 }
 
 Reference compute_reference(const Target& target, Quantities& quantities, const Options& options) {

@@ -80,7 +80,7 @@ void compare_chain(const Target& target, Point& point, int draws,
   for (std::size_t k = 0; k < exact.size(); ++k) {
     const double error = std::hypot(support::standard_error(series[k], 1), exact[k].error);
     BOOST_TEST_CONTEXT("feature " << k) {
-      BOOST_TEST(error < 0.02, error << ", of which " << exact[k].error << " is the reference's");
+      BOOST_TEST(error < 0.02);
       BOOST_TEST(std::abs(support::mean(series[k]) - exact[k].mean) < most_errors * error);
     }
   }
@@ -188,7 +188,9 @@ BOOST_AUTO_TEST_CASE(other_models_priors_and_likelihoods_are_exact) {
       "model.hidden = 2\nprior = { method = 'uniform', bound = 1.5 }\n" + noise,
       "gradients = 4\nacceptance = 0.3", 1, 480'000);
   compare_with_importance_sampling(
-      "model.hidden = 2\nlikelihood.method = 'student-t'\n" + hierarchical, "", 0.5);
+      "model.hidden = 2\nlikelihood = { method = 'student-t', degrees = 6, scale = 0.3 }\n" +
+          hierarchical,
+      "", 0.5);
 }
 
 BOOST_AUTO_TEST_CASE(recovers_the_linear_model) {
