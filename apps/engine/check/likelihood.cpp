@@ -173,7 +173,7 @@ double sum_error(Noise& noise, std::size_t row) {
   return worst;
 }
 
-Finding row_normalised(Noise noise) {
+Finding row_normalised(Noise&& noise) {
   double worst = 0;
   for (const std::size_t row : {std::size_t{0}, noise.rows.size() - 1}) {
     worst = std::max(worst, (noise.discrete() ? sum_error : integral_error)(noise, row));

@@ -134,6 +134,7 @@ Dependence dependence_of(const Problem& problem) {
 
 Dependence dependence_of(const Dataset& data, bool remembers) {
   std::vector<Dependence> each;
+  each.reserve(data.train.targets());
   for (size_t k = 0; k < data.train.targets(); ++k) {
     each.push_back(dependence_of(Problem(data.train, k, remembers)));
   }

@@ -46,6 +46,7 @@ struct Contrast {
 std::vector<Contrast> contrasts_of(const Design& design) {
   const auto levels_of = [&](const Setting& setting) {
     std::vector<std::size_t> levels;
+    levels.reserve(design.factors.size());
     for (const Factor& factor : design.factors) levels.push_back(factor.level_of(*setting.first));
     return levels;
   };
@@ -56,6 +57,7 @@ std::vector<Contrast> contrasts_of(const Design& design) {
     const std::size_t place = &factor - design.factors.data();
     const std::size_t against = factor.values.front().empty() ? 1 : 0;
     std::vector<Contrast> own;
+    own.reserve(factor.values.size());
     for (std::size_t level = 0; level < factor.values.size(); ++level) {
       own.push_back({&factor, level, against});
     }

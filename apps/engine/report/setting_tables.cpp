@@ -34,6 +34,7 @@ Table table_of(const Design& design, const Names& quantities, const Measure& val
   table.columns.insert(table.columns.end(), quantities.begin(), quantities.end());
   for (const Setting& setting : design.settings) {
     std::vector<Cell> row;
+    row.reserve(table.columns.size());
     for (const support::Factor& factor : design.factors) {
       row.emplace_back(factor.labels[factor.level_of(*setting.first)]);
     }

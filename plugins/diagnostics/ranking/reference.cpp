@@ -150,8 +150,7 @@ std::vector<Option> reference_options() {
           .at_least(100),
       Option::integer("budget", 4'000'000, "evaluations after which a route stops short of that")
           .at_least(1),
-      Option::path("references", {},
-                   "the folder of references; by default the user's cache")};
+      Option::path("references", {}, "the folder of references; by default the user's cache")};
 }
 
 Reference compute_reference(const Target& target, Quantities& quantities, const Options& options) {
