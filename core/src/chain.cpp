@@ -16,7 +16,7 @@ void append(std::vector<double>& to, std::span<const double> values) {
 /// The thinning at which a chain that has just warmed up spends `share` evaluations in all. Keeping
 /// draws by their cost instead would favour the places where steps cost most.
 std::size_t thin_to_spend(double share, std::size_t draws, const Draws& trace) {
-  constexpr double margin = 1.1;  // since steps may cost less than late in warm-up
+  constexpr double margin = 1.25;  // since steps may cost less than late in warm-up
   const auto earlier = trace[(trace.count - 1) * 3 / 4];
   const auto last = trace[trace.count - 1];
   const double cost = (last.back() - earlier.back()) / (last.front() - earlier.front());

@@ -30,6 +30,7 @@ std::vector<Point> prior_draws(const Run& run, Rng& rng) {
   std::vector<Point> points;
   const bool fresh = target.meets(Need::fitted);
   const size_t count = fresh ? data_sets : std::min(data_sets, run.positions.total());
+  points.reserve(count);
   for (size_t s = 0; s < count; ++s) {
     points.push_back(fresh ? target.draw_from_prior(rng)
                            : run.point(s * run.positions.total() / count, target));

@@ -213,7 +213,7 @@ class Checks {
   }
 
   std::string tails_advice() const {
-    const std::string transform = "another transform of the target";
+    std::string transform = "another transform of the target";
     const Value& shaped = run_.target.settings()["likelihood"]["infer_shape"];
     if (run_.target.likelihood().heavy_tailed() || (!shaped.empty() && shaped.flag()))
       return transform;

@@ -150,8 +150,8 @@ class CrossChecked : public EvidenceEstimator {
       return {{.name = "annealed bridge", .lower_bound = false}};
     }
     const double before = sample.own_evaluations > 0 ? 0.5 : 0;
-    for (double done = progress(); done < 1; done = progress()) {
-      reached_(before + ((1 - before) * done));
+    while (progress() < 1) {
+      reached_(before + ((1 - before) * progress()));
       paths_.extend(*reference, sample, posteriors, share_, parallel_for_, rng);
     }
 

@@ -58,6 +58,12 @@ void CurvatureMetric::observe(Target& target, const Point& point) {
   }
   if (!dense_) return add_diagonal(target, point, precision);
   Matrix curvature = support::curvature(target, point);
+  // A node with weights beyond 10⁴ is a step. A metric as wide as that tail of a vague prior would
+  // diverge wherever the weights are smaller, so the tail is left to the moves that rescale.
+  constexpr double least = 1e-8;
+  for (const Node& node : target.layout().nodes) {
+    for (const std::size_t i : node.incoming) curvature(i, i) = std::max(curvature(i, i), least);
+  }
   for (std::size_t k = sum_.rows - collapsed_; k < sum_.rows; ++k) eliminate(curvature, k);
   support::add_scaled(1, curvature.values, sum_.values);
 }

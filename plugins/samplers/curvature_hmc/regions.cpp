@@ -1,9 +1,11 @@
 #include "regions.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
+#include "bann/row_selection.hpp"
 #include "bann/support/bridge.hpp"
 #include "bann/support/weights.hpp"
 
@@ -31,6 +33,24 @@ size_t levels_after(size_t levels, double wasted) {
   return static_cast<size_t>(std::clamp(std::round(growth * levels), fewest, most));
 }
 
+/// True unless the model's fit at a position lies far outside the spread of its fits in a stay.
+bool fits_alike(Target& target, std::span<const double> position, const Positions& stay) {
+  constexpr size_t members = 12;         // a pass each
+  constexpr double most_deviations = 3;  // a short stay understates the spread
+  if (!target.lacks(std::array{Need::one_output}).empty()) return true;
+  RowSelection rows(target.model(), target.data().train);
+  std::vector<double> mean(rows.rows().size());
+  double squares = 0;
+  for (size_t i = 0; i < members; ++i) {
+    const auto fit = rows.predict(target.model_parameters(stay[i * stay.size() / members]));
+    support::add_scaled(1.0 / members, fit, mean);
+    squares += support::dot(fit, fit) / members;
+  }
+  const double spread = squares - support::dot(mean, mean);
+  support::add_scaled(-1, rows.predict(target.model_parameters(position)), mean);
+  return support::dot(mean, mean) <= most_deviations * most_deviations * spread;
+}
+
 }  // namespace
 
 void Regions::start(const Positions& modes, size_t warmup) {
@@ -53,7 +73,7 @@ bool Regions::is_known(std::span<const double> position, Rng& rng) const {
   for (size_t i = 0; i < relabelled.size(); ++i) {
     if (std::abs(relabelled[i] - mean[i]) * std::sqrt(precision[i]) > most_deviations) return false;
   }
-  return true;
+  return fits_alike(target_, position, regions_[choice.chart].visited);
 }
 
 bool Regions::tour(CollapsedTarget& collapsed, Point& point, bool relabel,

@@ -12,8 +12,9 @@ namespace {
 
 constexpr std::size_t widest_layer = 129;  // 128 nodes and a bias: each test factorises a matrix
 constexpr std::size_t most_redrawn = 16;   // nodes in one move, for the same reason
-constexpr int rescalings = 2;              // in one move, since each costs a pass
-constexpr double most_rounding = 0.01;     // nats; in a very precise fit it would decide the tests
+constexpr std::size_t rescalings = 2;      // in one move, since each costs a pass
+constexpr double vague = 1;  // degrees, below which a log variance has a tail over 2 nats long
+constexpr double most_rounding = 0.01;  // nats; in a very precise fit it would decide the tests
 
 }  // namespace
 
@@ -28,7 +29,12 @@ OutputLayerMoves::OutputLayerMoves(Target& target)
       first_(target.layout().size() - target.layout().linear),
       scaling_powers_(target.groups().size() + 1) {
   for (std::size_t g = 0; g < target.groups().size(); ++g) {
-    if (!target.groups()[g].variance.fixed()) free_groups_.push_back(g);
+    const NormalGroup& group = target.groups()[g];
+    if (group.variance.fixed()) continue;
+    free_groups_.push_back(g);
+    const auto hidden = [&](std::size_t i) { return i < first_; };
+    if (group.variance.degrees < vague && std::ranges::any_of(group.members, hidden))
+      vague_groups_.push_back(g);
   }
   const std::vector<std::size_t> group_of = groups_of(target);
   for (const Group& group : target.layout().groups) {
@@ -75,12 +81,21 @@ double OutputLayerMoves::integrate(OutputLayer& layer, const Point& point) const
 
 // Scales one group with its deviation, or the input weights against the output weights, which
 // changes nothing while the nodes are nearly linear. In units of the deviations nothing moves.
+// No walk crosses the tail of a vague prior, where nodes are steps, so such a deviation is also
+// proposed from its prior.
 void OutputLayerMoves::rescale(Rng& rng) {
   constexpr LogUniform widths{0.05, 1.65};  // from a scale that the data fix to one that is free
-  for (int repeat = 0; repeat < rescalings && !free_groups_.empty(); ++repeat) {
-    const bool together = rng.uniform() < 0.5;
-    const std::size_t chosen = free_groups_[rng.below(free_groups_.size())];
-    const double log_factor = widths.normal_step(rng);
+  const std::size_t repeats = rescalings + std::min(rescalings, vague_groups_.size());
+  for (std::size_t repeat = 0; repeat < repeats && !free_groups_.empty(); ++repeat) {
+    const bool afresh = repeats > rescalings && rng.below(repeats) >= rescalings;
+    const bool together = !afresh && rng.uniform() < 0.5;
+    const auto& groups = afresh ? vague_groups_ : free_groups_;
+    const std::size_t chosen = groups[rng.below(groups.size())];
+    const double log_factor =
+        afresh ? std::log(target_.group_variance(chosen, current_.position).draw(0, 0, rng) /
+                          current_.variances[chosen]) /
+                     2
+               : widths.normal_step(rng);
     Point proposal = current_;
     double log_ratio = 0;
     for (const std::size_t g : free_groups_) {
@@ -95,7 +110,7 @@ void OutputLayerMoves::rescale(Rng& rng) {
     }
     proposed_layer_.regress(target_, proposal);
     const double proposed = integrate(proposed_layer_, proposal);
-    if (!rng.accept(log_ratio + proposed - log_integral_)) continue;
+    if (!rng.accept((afresh ? 0 : log_ratio) + proposed - log_integral_)) continue;
     log_integral_ = proposed;
     std::swap(current_, proposal);
     std::swap(layer_, proposed_layer_);

@@ -293,6 +293,7 @@ Prediction Predictive::summarise(std::span<double> outputs, std::span<double> va
   const Scale& scale = run_->target.data().target_scale;
   if (const std::size_t classes = run_->target.data().classes.size(); classes > 0) {
     std::vector<double> shares;
+    shares.reserve(classes);
     for (std::size_t c = 0; c < classes; ++c) {
       shares.push_back(static_cast<double>(std::ranges::count(values, c)) / values.size());
     }

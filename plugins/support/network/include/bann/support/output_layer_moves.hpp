@@ -24,10 +24,11 @@ class OutputLayerMoves {
   double redraw_nodes(Rng& rng);
 
   Target& target_;
-  std::size_t first_;                     ///< the layer's first parameter
-  std::vector<const Node*> nodes_;        ///< those that feed the layer and have normal priors
-  std::vector<std::size_t> free_groups_;  ///< those whose variance is inferred
-  std::vector<double> scaling_powers_;    ///< for each group: 1 before the layer, −1 in it, or 0
+  std::size_t first_;                      ///< the layer's first parameter
+  std::vector<const Node*> nodes_;         ///< those that feed the layer and have normal priors
+  std::vector<std::size_t> free_groups_;   ///< those whose variance is inferred
+  std::vector<std::size_t> vague_groups_;  ///< those of them, before the layer, with a vague prior
+  std::vector<double> scaling_powers_;     ///< for each group: 1 before the layer, −1 in it, or 0
 
   // Scratch: nothing here lasts from one move to the next.
   Point current_;
