@@ -122,7 +122,7 @@ nb::object to_python(const Value& value) {
     for (const Value& item : value.items()) list.append(to_python(item));
     return list;
   }
-  const nb::dict table;
+  nb::dict table;
   for (const std::string& key : value.keys()) table[key.c_str()] = to_python(value[key]);
   return table;
 }

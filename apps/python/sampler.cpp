@@ -39,7 +39,7 @@ struct ChainTarget {
     return *variances;
   }
 
-  const Point& own(const Point& point) const {
+  Point own(Point point) const {
     if (point.position.size() != live().dimension() ||
         point.variances.size() != present_variances().size()) {
       throw std::invalid_argument("the point belongs to another target");
