@@ -150,9 +150,11 @@ class CrossChecked : public EvidenceEstimator {
       return {{.name = "annealed bridge", .lower_bound = false}};
     }
     const double before = sample.own_evaluations > 0 ? 0.5 : 0;
-    while (progress() < 1) {
-      reached_(before + ((1 - before) * progress()));
+    double done = progress();
+    while (done < 1) {
+      reached_(before + ((1 - before) * done));
       paths_.extend(*reference, sample, posteriors, share_, parallel_for_, rng);
+      done = progress();
     }
 
     support::Bridged bridged = paths_.bridged();

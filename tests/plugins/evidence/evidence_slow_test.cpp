@@ -198,7 +198,7 @@ BOOST_AUTO_TEST_CASE(auto_agrees_with_the_bump_reference) {
       found = estimate(run, "method = 'auto'", Rng(2));
     }
     check(found, exact, error, steps ? 0.15 : 0.06);
-    BOOST_TEST(std::abs(found.log_evidence - exact) < 0.3);
+    BOOST_TEST(std::abs(found.log_evidence - exact) < (steps ? 0.3 : 0.2));
   }
 }
 
