@@ -1,8 +1,7 @@
 // GR4J, a daily rainfall–runoff model of four parameters: Perrin, Michel and Andréassian (2003),
 // "Improvement of a parsimonious model for streamflow simulation", Journal of Hydrology 279.
 //
-// Net rain fills a production store. What passes it or percolates from it is delayed by two unit
-// hydrographs: nine tenths through a routing store, and the rest straight to the river.
+// Net rain fills a production store (soil.hpp), and what leaves that is routed (routing.hpp).
 // Optionally, precipitation first passes through a snow store of two more parameters.
 
 #include <fmt/core.h>
@@ -12,35 +11,12 @@
 
 #include "bann/model.hpp"
 #include "bann/plugin.hpp"
+#include "bann/support/routing.hpp"
 #include "bann/support/snow.hpp"
 #include "bann/support/soil.hpp"
 
 namespace bann {
 namespace {
-
-/// Spreads each day's water over the following days, by the rises of an S-curve.
-class UnitHydrograph {
- public:
-  template <class Curve>
-  void reset(double days, const Curve& curve) {
-    ordinates_.resize(static_cast<std::size_t>(std::ceil(days)));
-    for (std::size_t day = 0; day < ordinates_.size(); ++day) {
-      ordinates_[day] = curve(std::min(day + 1.0, days)) - curve(day + 0.0);
-    }
-    due_.assign(ordinates_.size() + 1, 0);
-  }
-
-  double pass(double water) {
-    for (std::size_t day = 0; day < ordinates_.size(); ++day) {
-      due_[day] = due_[day + 1] + (ordinates_[day] * water);
-    }
-    return due_.front();
-  }
-
- private:
-  std::vector<double> ordinates_;
-  std::vector<double> due_;
-};
 
 /// The flow, in the target's units, of 1 mm a day over the catchment.
 double flow_per_depth(const Options& options) {
@@ -118,7 +94,7 @@ class Gr4j final : public Model {
   }
 
  private:
-  static constexpr double longest_delay = 1000;
+  static constexpr double longest_delay = support::Routing::longest_delay;
   static constexpr double day_length = 86'400;
 
   /// As many of the first days as there are outputs.
@@ -131,14 +107,8 @@ class Gr4j final : public Model {
       std::ranges::fill(outputs, NAN);
       return;
     }
-    const auto rise = [&](double day) { return std::pow(day / x4, 2.5); };
-    to_store_.reset(x4, rise);
-    to_river_.reset(2 * x4, [&](double day) {
-      return day <= x4 ? rise(day) / 2 : 1 - (rise((2 * x4) - day) / 2);
-    });
-
     support::SoilStore soil{.capacity = x1, .fill = first_production_};
-    double routing = first_routing_ * x3;
+    support::Router router({.exchange = x2, .capacity = x3, .delay = x4}, 1, first_routing_);
     support::SnowStore snow;
     if (snow_) snow = {.threshold = parameters[4], .melt = parameters[5]};
     for (std::size_t day = 0; day < outputs.size(); ++day) {
@@ -146,14 +116,7 @@ class Gr4j final : public Model {
         return input_scales_[k].to_original(rows.input(k)[day]);
       };
       const double passing = soil.pass(snow_ ? snow.pass(input(0), input(2)) : input(0), input(1));
-
-      const double level = routing / x3;
-      const double exchange = x2 * level * level * level * std::sqrt(level);
-      routing = std::max(0.0, routing + to_store_.pass(0.9 * passing) + exchange);
-      const double routed = routing * support::outflow_share(routing / x3);
-      routing -= routed;
-      const double direct = std::max(0.0, to_river_.pass(0.1 * passing) + exchange);
-      outputs[day] = flow_scale_.to_model(flow_per_depth_ * (routed + direct));
+      outputs[day] = flow_scale_.to_model(flow_per_depth_ * router.pass(passing));
     }
   }
 
@@ -259,8 +222,6 @@ class Gr4j final : public Model {
   bool dated_;
   bool snow_;
   std::vector<double> flows_;
-  UnitHydrograph to_store_;
-  UnitHydrograph to_river_;
 };
 
 }  // namespace

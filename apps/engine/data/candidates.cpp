@@ -8,9 +8,11 @@
 #include <cmath>
 #include <optional>
 #include <regex>
+#include <utility>
 
 #include "bann/support/statistics.hpp"
 #include "data/calendar.hpp"
+#include "data/term_values.hpp"
 
 namespace bann {
 namespace {
@@ -60,6 +62,10 @@ std::string lagged(const std::string& series, std::int64_t lag) {
   return lag == 0 ? series : fmt::format("{}[t-{}]", series, lag);
 }
 
+std::string decay_of(const std::string& series, std::int64_t steps) {
+  return fmt::format("decay({}, {})", series, steps);
+}
+
 /// The unit of these, if they can be air temperatures that fall below `coldest` °C.
 std::optional<std::string> temperature_unit(const DataColumn& column,
                                             std::span<const std::size_t> rows, double coldest) {
@@ -104,7 +110,7 @@ void Candidates::add_ladders(const std::string& variable, const std::string& lat
   Candidate candidate{variable, {latest}};
   for (const std::int64_t steps : ladder) {
     if (steps * memories_in_training > span_) break;
-    candidate.entries.push_back(fmt::format("decay({}, {})", latest, steps));
+    candidate.entries.push_back(decay_of(latest, steps));
     list.push_back(candidate);
   }
 }
@@ -221,6 +227,18 @@ std::vector<std::vector<Candidate>> Candidates::water_balances(
     }
   }
   return by_evaporation.empty() ? by_temperature : by_evaporation;
+}
+
+std::vector<Candidate> Candidates::river(const std::string& column, Term::Stores stores) const {
+  // The flow's past tells how its errors drift, and the weather of late what it missed.
+  const auto with_decays = [](const std::string& series, std::initializer_list<int> constants) {
+    Candidate candidate{series, {series}};
+    for (const int steps : constants) candidate.entries.push_back(decay_of(series, steps));
+    return candidate;
+  };
+  const Candidate flow = with_decays(series_text(column, stores), {10, 100});
+  const Term::Soil soil = std::exchange(stores.soil, {}).value_or(Term::Soil());
+  return {flow, with_decays(series_text(column, stores), {3}), with_decays(soil.evaporation, {30})};
 }
 
 }  // namespace bann

@@ -43,6 +43,8 @@ class Candidates {
   /// decays.
   std::vector<std::vector<Candidate>> water_balances(const std::string& water, std::size_t column,
                                                      std::span<const std::size_t> others) const;
+  /// The same for a river, whose runoff is routed and so needs fewer decays.
+  std::vector<Candidate> river(const std::string& column, Term::Stores stores) const;
 
  private:
   /// A millimetre in the column's units, if it is like precipitation.

@@ -131,10 +131,12 @@ std::string inputs_text(const InputChoice& choice) {
 std::string transforms_text(const InputChoice& choice) {
   Value transforms = Value::table();
   for (const auto& [column, scale] : choice.transforms) {
-    const char* method = scale.power == 0 ? "log" : "sqrt";
-    transforms.set(column, scale.offset == 0
-                               ? Value(method)
-                               : Value::table().set("method", method).set("offset", scale.offset));
+    const bool named = scale.power == 0 || scale.power == 0.5;
+    const char* name = scale.power == 0 ? "log" : "sqrt";
+    Value transform = Value::table().set("method", named ? name : "box-cox");
+    if (!named) transform.set("power", scale.power);
+    if (scale.offset != 0) transform.set("offset", scale.offset);
+    transforms.set(column, transform.keys().size() == 1 ? Value(name) : transform);
   }
   return fmt::format("transform = {} # for skewed values\n", transforms.toml());
 }

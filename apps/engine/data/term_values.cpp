@@ -119,6 +119,10 @@ Values series_of(const Term& term, const Frame& frame) {
                    const double by_warmth = soil->rate * days * std::max(given - evaporating, 0.0);
                    return soil->store.pass(water, measured ? given : by_warmth, days);
                  });
+    if (soil->routing) {
+      support::Router router(*soil->routing, days);
+      for (double& water : series) water = std::isnan(water) ? water : router.pass(water);
+    }
   }
   return series;
 }

@@ -12,6 +12,9 @@
 
 namespace bann {
 
+/// A column that passes through these stores, as `inputs` spells it.
+std::string series_text(const std::string& column, const Term::Stores& stores);
+
 /// The fewest values that make up `coverage` of so many.
 std::int64_t fewest_present(std::int64_t length, double coverage);
 

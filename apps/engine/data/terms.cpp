@@ -11,6 +11,7 @@
 #include "bann/error.hpp"
 #include "bann/frame.hpp"
 #include "data/categories.hpp"
+#include "data/term_values.hpp"
 
 namespace bann {
 namespace {
@@ -158,12 +159,26 @@ void take_soil(std::string_view& text, const Value& entry, const Frame& frame, W
   if (!inside || frame.find(text) != Frame::none) return;
   Term::Soil& soil = window.stores.soil.emplace();
   const auto set = [&](std::string_view key, double number) {
-    if (!(number > 0) || (key != "capacity" && key != "rate")) {
-      entry.fail(fmt::format(
-          "'{}': runoff takes a capacity and a rate above 0, as in runoff(P, E, capacity = 100)",
-          entry.text()));
+    const auto routing = [&]() -> support::Routing& {
+      return soil.routing ? *soil.routing : soil.routing.emplace();
+    };
+    if (key == "capacity" && number > 0) {
+      soil.store.capacity = number;
+    } else if (key == "rate" && number > 0) {
+      soil.rate = number;
+    } else if (key == "routing" && number > 0) {
+      routing().capacity = number;
+    } else if (key == "delay" && number > 0 && number <= support::Routing::longest_delay) {
+      routing().delay = number;
+    } else if (key == "exchange" && !std::isnan(number)) {
+      routing().exchange = number;
+    } else {
+      entry.fail(
+          fmt::format("'{}': runoff takes a capacity, a rate and a routing above 0, a delay of up "
+                      "to {} days and "
+                      "an exchange, as in runoff(P, E, capacity = 100, routing = 50)",
+                      entry.text(), support::Routing::longest_delay));
     }
-    (key == "rate" ? soil.rate : soil.store.capacity) = number;
   };
   std::tie(text, soil.evaporation) = store_arguments(*inside, entry, frame, soil.unit, set);
   if (text.empty() || (soil.unit.empty() && soil.rate != Term::Soil().rate)) {
@@ -199,29 +214,15 @@ std::string option_text(const char* key, double value, double usual) {
   return value == usual ? "" : fmt::format(", {} = {}", key, value);
 }
 
-std::string series_text(const Window& window) {
-  std::string text = window.column;
-  if (const auto& snow = window.stores.snow) {
-    const support::SnowStore usual;
-    text = fmt::format("snowmelt({}, {}{}{}{})", text, snow->temperature,
-                       snow->unit == "C" ? "" : ", " + snow->unit,
-                       option_text("threshold", snow->store.threshold, usual.threshold),
-                       option_text("melt", snow->store.melt, usual.melt));
-  }
-  if (const auto& soil = window.stores.soil) {
-    const Term::Soil usual;
-    text = fmt::format("runoff({}, {}{}{}{})", text, soil->evaporation,
-                       soil->unit.empty() ? "" : ", " + soil->unit,
-                       option_text("capacity", soil->store.capacity, usual.store.capacity),
-                       option_text("rate", soil->rate, usual.rate));
-  }
-  return text;
+std::string routing_text(const support::Routing& routing) {
+  return fmt::format(", routing = {}, delay = {}{}", routing.capacity, routing.delay,
+                     option_text("exchange", routing.exchange, 0));
 }
 
 std::string moment_text(std::int64_t lag) { return lag == 0 ? "t" : fmt::format("t{:+}", -lag); }
 
 std::string window_text(const Window& window) {
-  const std::string series = series_text(window);
+  const std::string series = series_text(window.column, window.stores);
   if (window.nearest == window.farthest) {
     return window.nearest == 0 ? series
                                : fmt::format("{}[{}]", series, moment_text(window.nearest));
@@ -283,6 +284,26 @@ Term summary(Term::Form form, std::string_view arguments, const Value& entry, co
 }
 
 }  // namespace
+
+std::string series_text(const std::string& column, const Term::Stores& stores) {
+  std::string text = column;
+  if (const auto& snow = stores.snow) {
+    const support::SnowStore usual;
+    text = fmt::format("snowmelt({}, {}{}{}{})", text, snow->temperature,
+                       snow->unit == "C" ? "" : ", " + snow->unit,
+                       option_text("threshold", snow->store.threshold, usual.threshold),
+                       option_text("melt", snow->store.melt, usual.melt));
+  }
+  if (const auto& soil = stores.soil) {
+    const Term::Soil usual;
+    text = fmt::format("runoff({}, {}{}{}{}{})", text, soil->evaporation,
+                       soil->unit.empty() ? "" : ", " + soil->unit,
+                       option_text("capacity", soil->store.capacity, usual.store.capacity),
+                       option_text("rate", soil->rate, usual.rate),
+                       soil->routing ? routing_text(*soil->routing) : "");
+  }
+  return text;
+}
 
 std::vector<Term> parse_terms(const Value& entry, const Frame& frame, std::int64_t lead) {
   const std::string_view text = trimmed(entry.text());

@@ -121,7 +121,10 @@ struct Effort {
 /// and tanh levels off. Under a logarithm that trend is an exponential, and fed back it compounds.
 const char* chosen_activation(const Dataset& data, double worth) {
   const bool slow = support::is_series(data) && worth < static_cast<double>(data.train.size());
-  const bool plain = data.target_kind == TargetKind::continuous && !data.target_scale.transformed;
+  constexpr double least_power = 0.25;  // of a transform: below it, it is much like a logarithm
+  const Scale& scale = data.target_scale;
+  const bool plain = data.target_kind == TargetKind::continuous &&
+                     (!scale.transformed || scale.power >= least_power);
   const bool fed = !data.recipe.empty() && Recipe::from(data.recipe).nearest_target_lag() == 1;
   return slow && plain && !fed ? "silu" : "tanh";
 }

@@ -31,6 +31,11 @@ Value stored_term(const Term& term) {
         .set("evaporation_unit", soil->unit)
         .set("rate", soil->rate)
         .set("capacity", soil->store.capacity);
+    if (const auto& routing = soil->routing) {
+      table.set("exchange", routing->exchange)
+          .set("routing", routing->capacity)
+          .set("delay", routing->delay);
+    }
   }
   if (term.form == Term::Form::decay) {
     table.set("steps", term.decay.steps)
@@ -60,6 +65,10 @@ Term term_from(const Value& table) {
                                   table["evaporation_unit"].text(),
                                   table["rate"].real(),
                                   {table["capacity"].real()}};
+    if (table.has("routing")) {
+      term.stores.soil->routing = support::Routing{table["exchange"].real(),
+                                                   table["routing"].real(), table["delay"].real()};
+    }
   }
   if (form == Term::Form::decay) {
     term.decay = {table["steps"].real(), table["mean"].real(), table["spacing"].real()};

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bann/dataset.hpp"
+#include "bann/support/routing.hpp"
 #include "bann/support/snow.hpp"
 #include "bann/support/soil.hpp"
 #include "bann/value.hpp"
@@ -57,6 +58,7 @@ struct Term {
     /// year's mean radiation at middle latitudes.
     double rate = 0.11;
     support::SoilStore store;
+    std::optional<support::Routing> routing;  ///< of what leaves it, to a river
   };
   /// The column is precipitation, and passes through these, in order, before anything else.
   struct Stores {

@@ -6,9 +6,10 @@
 
 namespace bann::support {
 
-/// The share of a store that leaves it in a day: 1 − (1 + fill⁴)^(−1/4).
-inline double outflow_share(double fill) {
-  return 1 - (1 / std::sqrt(std::sqrt(1 + (fill * fill * fill * fill))));
+/// The share of a store that leaves it in so many days, at a rate that goes as the fifth power of
+/// its fill: 1 − (1 + days fill⁴)^(−1/4).
+inline double outflow_share(double fill, double days) {
+  return 1 - (1 / std::sqrt(std::sqrt(1 + (days * fill * fill * fill * fill))));
 }
 
 struct SoilStore {
@@ -27,9 +28,7 @@ struct SoilStore {
     } else {
       fill -= fill * (2 - fill) * demand / (1 + ((1 - fill) * demand));
     }
-    // Its rate goes as the fifth power of the fill, so a longer step scales that by the fourth
-    // root.
-    const double percolation = fill * outflow_share(fill * (4.0 / 9) * std::sqrt(std::sqrt(days)));
+    const double percolation = fill * outflow_share(fill * (4.0 / 9), days);
     fill -= percolation;
     return passing + (percolation * capacity);
   }
