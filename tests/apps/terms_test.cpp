@@ -110,11 +110,24 @@ BOOST_FIXTURE_TEST_CASE(runoff_settles_at_the_water_balance, Files) {
   write("steady.csv", text);
   for (const char* entry :
        {"runoff(P, E, capacity = 100)", "runoff(P, T, C, capacity = 50, rate = 0.1)",
-        "runoff(snowmelt(P, T, melt = 2), E, capacity = 100)[t-1]"}) {
+        "runoff(snowmelt(P, T, melt = 2), E, capacity = 100)[t-1]",
+        "runoff(P, E, capacity = 100, routing = 20, delay = 3.5)"}) {
     const Values runoff = input(entry, "", "steady.csv");
     BOOST_TEST(runoff.front() < 1.5, entry);  // a half-full soil keeps most of the first rain
     BOOST_TEST(runoff.back() == 3, boost::test_tools::tolerance(1e-6));
   }
+}
+
+// The demand less the rain gathers, fades, and is never below zero.
+BOOST_FIXTURE_TEST_CASE(a_deficit_ends_when_the_ground_is_full, Files) {
+  write("dry.csv",
+        "date,P,E,Q\n2000-01-01,0,2,1\n2000-01-02,1,4,2\n2000-01-03,20,1,4\n2000-01-04,0,3,3\n"
+        "2000-01-05,2,1,5\n2000-01-06,0,0,7\n");
+  const double kept = std::exp(-1 / 10.0);
+  const Values expected{2, (2 * kept) + 3, 0, 3, (3 * kept) - 1, ((3 * kept) - 1) * kept};
+  check(input("deficit(P, E, memory = 10)", "", "dry.csv"), expected);
+  // It is no amount of rain, and would have no logarithm.
+  check(input("deficit(P, E, memory = 10)", "transform.P = 'log'\n", "dry.csv"), expected);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_decay_is_the_weighted_mean_of_what_is_present, Files) {
@@ -149,6 +162,10 @@ BOOST_FIXTURE_TEST_CASE(no_term_reads_the_target_too_soon, Files) {
            {"runoff(P, Q)[t-1]", "cannot read the target"},
            {"runoff(P)", "as in runoff(P, E)"},
            {"runoff(P, T, rate = 2)", "temperature and its unit"},
+           {"runoff(P, T, delay = 0)", "above 0"},
+           {"runoff(P, T, memory = 9)", "runoff takes"},
+           {"deficit(P, T, capacity = 9)", "deficit takes"},
+           {"deficit(P)", "as in deficit(P, E)"},
            {"snowmelt(P)", "as in snowmelt(P, T)"},
            {"snowmelt(P, T, melt = 0)", "above 0"},
            {"decay(P)", "time constant"},

@@ -212,10 +212,16 @@ std::vector<std::vector<Candidate>> Candidates::water_balances(
     const DataColumn& other = frame_.columns[index];
     // The soil is wet for months and the ground for a year, and a storm passes in days.
     const auto balance = [&](const std::string& options) {
-      const std::string entry = fmt::format("runoff({}, {}{}, capacity = {:g})", water, other.name,
-                                            options, usual.store.capacity * *millimetre);
-      return std::vector{ladder_to(parse_terms(entry, frame_).front().name, 300),
-                         ladder_to(water, 10), ladder_to(other.name, 100)};
+      const auto name_of = [&](const std::string& entry) {
+        return parse_terms(entry, frame_).front().name;
+      };
+      const std::string runoff =
+          name_of(fmt::format("runoff({}, {}{}, capacity = {:g})", water, other.name, options,
+                              usual.store.capacity * *millimetre));
+      const std::string deficit =
+          name_of(fmt::format("deficit({}, {}{})", water, other.name, options));
+      return std::vector{ladder_to(runoff, 300), ladder_to(water, 10), ladder_to(other.name, 100),
+                         Candidate{deficit, {deficit}}};
     };
     if (index == column) continue;
     if (is_evaporation(other, rows_, *millimetre * days)) {

@@ -40,7 +40,7 @@ class Candidates {
   std::vector<std::string> snowmelts(std::size_t column, std::span<const std::size_t> others) const;
   /// The water balances of a column like precipitation, or of `water`, a snowmelt of it: one for
   /// each other column that could dry a soil. Each is the runoff, the water and that column, with
-  /// decays.
+  /// decays, and the deficit.
   std::vector<std::vector<Candidate>> water_balances(const std::string& water, std::size_t column,
                                                      std::span<const std::size_t> others) const;
   /// The same for a river, whose runoff is routed and so needs fewer decays.

@@ -102,7 +102,7 @@ Judge FeatureTrials::judge_of(const Features& features) {
   support::Matrix series(features.size() + 1, kept.size());
   for (std::size_t k = 0; k < features.size(); ++k) {
     const auto& [term, values] = input(features[k].entry);
-    const Scale scale = term.of_date() ? Scale{} : scale_of(term.column);
+    const Scale scale = term.transformable() ? scale_of(term.column) : Scale{};
     const std::span<double> x = series.row(k);
     std::ranges::transform(kept, x.begin(),
                            [&](std::size_t i) { return scale.to_model(values[i]); });

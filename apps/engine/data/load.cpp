@@ -305,7 +305,8 @@ void Builder::note_spin_up() {
   if (count == 0) return;
   dataset_.notes.push_back(fmt::format(
       "the first {} rows have a short history for '{}', which starts from {}", count, slowest.name,
-      slowest.form == Term::Form::decay ? "the training mean" : "no snow and a half-full soil"));
+      slowest.form == Term::Form::decay ? "the training mean"
+                                        : "no snow or deficit, and half-full stores"));
 }
 
 void Builder::describe() {

@@ -181,7 +181,7 @@ void check_history(const Forecasts& forecasts, const Frame& frame, const Value& 
   (all ? result.warnings : result.notes)
       .push_back(fmt::format(
           "{} too short a history for '{}', so part of it is assumed. Give earlier rows too: three "
-          "time constants for a decay, and a year for snow or soil.",
+          "time constants for a decay or a deficit, and a year for snow or soil.",
           all ? "Every row has" : fmt::format("The first {} rows have", count), slowest.name));
 }
 

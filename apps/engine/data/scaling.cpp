@@ -12,7 +12,7 @@ namespace bann {
 namespace {
 
 const Value* transform_of(const Value& data, const Term& term, const Frame& frame) {
-  if (term.of_date() || term.form == Term::Form::category) return nullptr;
+  if (!term.transformable()) return nullptr;
   const Value* found = nullptr;
   for (const std::string& key : data["transform"].keys()) {
     const Value& entry = data["transform"][key];

@@ -93,6 +93,28 @@ void pass_through(Values& water, const Values& other, const Frame::Source& sourc
   }
 }
 
+/// `days` is the length of a row of the water.
+void pass_through_soil(Values& series, Term::Soil soil, const Frame& frame, double days) {
+  constexpr double evaporating = -5;  // °C, in Oudin's formula
+  const bool measured = soil.unit.empty();
+  const Values drying = measured ? frame.columns[frame.numeric(soil.evaporation, {})].values
+                                 : celsius(soil.evaporation, soil.unit, frame);
+  std::optional<support::Router> router;
+  if (soil.routing) router.emplace(*soil.routing, days);
+  double deficit = 0;
+  pass_through(
+      series, drying, source_of(soil.evaporation, frame), frame, [&](double water, double given) {
+        const double demand =
+            measured ? given : soil.rate * days * std::max(given - evaporating, 0.0);
+        if (soil.memory) {
+          return deficit =
+                     std::max(0.0, (deficit * std::exp(-days / *soil.memory)) + demand - water);
+        }
+        const double passing = soil.store.pass(water, demand, days);
+        return router ? router->pass(passing) : passing;
+      });
+}
+
 /// The column, or what its stores let through.
 Values series_of(const Term& term, const Frame& frame) {
   if (term.form == Term::Form::category)
@@ -109,21 +131,7 @@ Values series_of(const Term& term, const Frame& frame) {
                    return snow->store.pass(water, degrees, days);
                  });
   }
-  if (auto soil = term.stores.soil) {
-    const bool measured = soil->unit.empty();
-    const Values demand = measured ? frame.columns[frame.numeric(soil->evaporation, {})].values
-                                   : celsius(soil->evaporation, soil->unit, frame);
-    constexpr double evaporating = -5;  // °C, in Oudin's formula
-    pass_through(series, demand, source_of(soil->evaporation, frame), frame,
-                 [&](double water, double given) {
-                   const double by_warmth = soil->rate * days * std::max(given - evaporating, 0.0);
-                   return soil->store.pass(water, measured ? given : by_warmth, days);
-                 });
-    if (soil->routing) {
-      support::Router router(*soil->routing, days);
-      for (double& water : series) water = std::isnan(water) ? water : router.pass(water);
-    }
-  }
+  if (term.stores.soil) pass_through_soil(series, *term.stores.soil, frame, days);
   return series;
 }
 
@@ -250,8 +258,10 @@ std::size_t spin_up_end(const Term& term, const Frame& frame) {
   if (term.form != Term::Form::decay && !term.stores) return 0;
   const Known known(series_of(term, frame), frame, source_of(term.column, frame));
   if (known.ticks.empty()) return frame.size();
-  // Whatever snow or water lay at the start is gone within a year.
-  const double stores = term.stores ? seconds_in_year / seconds_in_day / days_in_step(frame) : 0;
+  // Whatever snow or water lay at the start is gone within a year. A deficit may have to fade.
+  const double memory = term.stores.soil ? term.stores.soil->memory.value_or(0) : 0;
+  const double days = std::max(seconds_in_year / seconds_in_day, decay_spin_up * memory);
+  const double stores = term.stores ? days / days_in_step(frame) : 0;
   const double steps = term.farthest + std::max(stores, decay_spin_up * term.decay.steps);
   const std::vector<std::int64_t> ticks = frame.ticks();
   return std::ranges::lower_bound(ticks,

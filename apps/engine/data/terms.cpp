@@ -154,38 +154,54 @@ void take_snow(std::string_view& text, const Value& entry, const Frame& frame, W
   }
 }
 
+/// Says whether it is an option of that kind of soil, and its value is allowed.
+bool set_soil_option(Term::Soil& soil, std::string_view key, double number) {
+  const auto routing = [&]() -> support::Routing& {
+    return soil.routing ? *soil.routing : soil.routing.emplace();
+  };
+  if (key == "rate") {
+    soil.rate = number;
+  } else if (soil.memory) {
+    soil.memory = number;
+    return key == "memory" && number > 0;
+  } else if (key == "capacity") {
+    soil.store.capacity = number;
+  } else if (key == "routing") {
+    routing().capacity = number;
+  } else if (key == "delay" && number <= support::Routing::longest_delay) {
+    routing().delay = number;
+  } else {
+    routing().exchange = number;
+    return key == "exchange" && !std::isnan(number);
+  }
+  return number > 0;
+}
+
 void take_soil(std::string_view& text, const Value& entry, const Frame& frame, Window& window) {
-  const auto inside = arguments_of("runoff", text);
+  const bool deficit = text.starts_with("deficit");
+  const char* name = deficit ? "deficit" : "runoff";
+  const auto inside = arguments_of(name, text);
   if (!inside || frame.find(text) != Frame::none) return;
   Term::Soil& soil = window.stores.soil.emplace();
+  if (deficit) soil.memory = Term::Soil::usual_memory;
   const auto set = [&](std::string_view key, double number) {
-    const auto routing = [&]() -> support::Routing& {
-      return soil.routing ? *soil.routing : soil.routing.emplace();
-    };
-    if (key == "capacity" && number > 0) {
-      soil.store.capacity = number;
-    } else if (key == "rate" && number > 0) {
-      soil.rate = number;
-    } else if (key == "routing" && number > 0) {
-      routing().capacity = number;
-    } else if (key == "delay" && number > 0 && number <= support::Routing::longest_delay) {
-      routing().delay = number;
-    } else if (key == "exchange" && !std::isnan(number)) {
-      routing().exchange = number;
-    } else {
-      entry.fail(
-          fmt::format("'{}': runoff takes a capacity, a rate and a routing above 0, a delay of up "
-                      "to {} days and "
-                      "an exchange, as in runoff(P, E, capacity = 100, routing = 50)",
-                      entry.text(), support::Routing::longest_delay));
+    if (set_soil_option(soil, key, number)) return;
+    if (deficit) {
+      entry.fail(fmt::format(
+          "'{}': deficit takes a memory and a rate above 0, as in deficit(P, E, memory = 100)",
+          entry.text()));
     }
+    entry.fail(
+        fmt::format("'{}': runoff takes a capacity, a rate and a routing above 0, a delay of up to "
+                    "{} days and an exchange, as in runoff(P, E, capacity = 100, routing = 50)",
+                    entry.text(), support::Routing::longest_delay));
   };
   std::tie(text, soil.evaporation) = store_arguments(*inside, entry, frame, soil.unit, set);
   if (text.empty() || (soil.unit.empty() && soil.rate != Term::Soil().rate)) {
     entry.fail(
-        fmt::format("'{}' needs precipitation and evaporation, as in runoff(P, E), or a "
-                    "temperature and its unit, as in runoff(P, T, C, rate = 0.1)",
-                    entry.text()));
+        fmt::format("'{0}' needs precipitation and evaporation, as in {1}(P, E), or a "
+                    "temperature and its unit, as in {1}(P, T, C, rate = 0.1)",
+                    entry.text(), name));
   }
 }
 
@@ -296,11 +312,13 @@ std::string series_text(const std::string& column, const Term::Stores& stores) {
   }
   if (const auto& soil = stores.soil) {
     const Term::Soil usual;
-    text = fmt::format("runoff({}, {}{}{}{}{})", text, soil->evaporation,
-                       soil->unit.empty() ? "" : ", " + soil->unit,
-                       option_text("capacity", soil->store.capacity, usual.store.capacity),
-                       option_text("rate", soil->rate, usual.rate),
-                       soil->routing ? routing_text(*soil->routing) : "");
+    text = fmt::format(
+        "{}({}, {}{}{}{}{}{})", soil->memory ? "deficit" : "runoff", text, soil->evaporation,
+        soil->unit.empty() ? "" : ", " + soil->unit,
+        option_text("capacity", soil->store.capacity, usual.store.capacity),
+        option_text("rate", soil->rate, usual.rate),
+        soil->memory ? option_text("memory", *soil->memory, Term::Soil::usual_memory) : "",
+        soil->routing ? routing_text(*soil->routing) : "");
   }
   return text;
 }

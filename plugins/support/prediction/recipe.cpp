@@ -31,6 +31,7 @@ Value stored_term(const Term& term) {
         .set("evaporation_unit", soil->unit)
         .set("rate", soil->rate)
         .set("capacity", soil->store.capacity);
+    if (soil->memory) table.set("memory", *soil->memory);
     if (const auto& routing = soil->routing) {
       table.set("exchange", routing->exchange)
           .set("routing", routing->capacity)
@@ -65,6 +66,7 @@ Term term_from(const Value& table) {
                                   table["evaporation_unit"].text(),
                                   table["rate"].real(),
                                   {table["capacity"].real()}};
+    if (table.has("memory")) term.stores.soil->memory = table["memory"].real();
     if (table.has("routing")) {
       term.stores.soil->routing = support::Routing{table["exchange"].real(),
                                                    table["routing"].real(), table["delay"].real()};

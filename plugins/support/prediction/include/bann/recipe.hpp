@@ -59,6 +59,10 @@ struct Term {
     double rate = 0.11;
     support::SoilStore store;
     std::optional<support::Routing> routing;  ///< of what leaves it, to a river
+    /// Makes it a `deficit`, with no store: what evaporation has taken since the ground was last
+    /// full. It fades in so many days, or in a dry climate it would grow for ever.
+    std::optional<double> memory;
+    static constexpr double usual_memory = 300;  ///< long enough to carry one summer into the next
   };
   /// The column is precipitation, and passes through these, in order, before anything else.
   struct Stores {
@@ -96,6 +100,10 @@ struct Term {
   static std::optional<Form> form_named(std::string_view name);
 
   bool of_date() const { return form == Form::sine || form == Form::cosine || form == Form::trend; }
+  /// Whether its column's transform holds for it.
+  bool transformable() const {
+    return !of_date() && form != Form::category && !(stores.soil && stores.soil->memory);
+  }
   /// Whether it reads rows other than the target's.
   bool lagged() const { return nearest != 0 || farthest != 0 || form == Form::decay || stores; }
   bool reads(const std::string& name_of_column) const {
