@@ -6,7 +6,10 @@
 #include <boost/test/unit_test.hpp>
 #include <cmath>
 #include <numbers>
+#include <regex>
 
+#include "bann/support/routing.hpp"
+#include "bann/support/soil.hpp"
 #include "bann/text.hpp"
 #include "data/blocked_ridge.hpp"
 #include "helpers.hpp"
@@ -69,7 +72,9 @@ BOOST_AUTO_TEST_CASE(blocks_are_scored_by_a_fit_to_the_others) {
 }
 
 BOOST_FIXTURE_TEST_CASE(a_simulation_finds_slow_memory_and_no_more, Wells) {
-  const std::string inputs = data({well(false)}, {.simulate = true})["inputs"].toml();
+  const Value proposed = data({well(false)}, {.simulate = true});
+  const std::string inputs = proposed["inputs"].toml();
+  BOOST_TEST(!proposed["transform"].has("head"));  // It is no river.
   BOOST_TEST(contains(inputs, "decay(rain, 100)"), inputs);
   BOOST_TEST(contains(inputs, "decay(rain, 300)"), inputs);
   for (const char* word : {"head", "junk", "snowmelt", "trend"})
@@ -81,9 +86,41 @@ BOOST_FIXTURE_TEST_CASE(snow_is_found_in_either_unit, Wells) {
     const std::string inputs = data({well(true, fahrenheit)}, {.simulate = true})["inputs"].toml();
     BOOST_TEST(contains(inputs, "decay(snowmelt(rain, temp"), inputs);
     BOOST_TEST(contains(inputs, "decay(runoff(snowmelt(rain, temp"), inputs);
+    BOOST_TEST(contains(inputs, "deficit(snowmelt(rain, temp"), inputs);
     BOOST_TEST(contains(inputs, "temp, F") == fahrenheit, inputs);
   }
   BOOST_TEST(!contains(data({well(true)}, {true, 0, {"Temp"}})["inputs"].toml(), "temp"));
+}
+
+// The flow is GR4J's, in a unit of its own and with errors of 5%.
+BOOST_FIXTURE_TEST_CASE(a_river_has_its_stores_calibrated_in_any_unit, Wells) {
+  for (const double millimetre : {1.0, 1 / 25.4}) {
+    Rng rng;
+    support::SoilStore soil{.capacity = 150};
+    support::Router router({.exchange = -1, .capacity = 40, .delay = 2.5}, 1);
+    std::string text = "date,rain,PET,head\n";
+    for (int i = 0; i < 6 * 365; ++i) {
+      const double rain = rng.uniform() < 0.35 ? -9 * std::log(rng.uniform()) : 0;
+      const double demand = 2 - (1.5 * std::cos(2 * std::numbers::pi * i / 365.25));
+      const double flow = 37 * router.pass(soil.pass(rain, demand)) * std::exp(0.05 * rng.normal());
+      text += fmt::format("{},{:.4g},{:.4g},{:.4g}\n", date_text(i * day), rain * millimetre,
+                          demand * millimetre, flow);
+    }
+    const Value proposed = data({write("river.csv", text)}, {.simulate = true});
+    const std::string inputs = proposed["inputs"].toml();
+    const auto fitted = [&](const std::string& key) {
+      std::smatch match;
+      BOOST_TEST_REQUIRE(std::regex_search(inputs, match, std::regex(key + " = ([^,)]+)")), inputs);
+      return std::stod(match[1]);
+    };
+    const auto close = boost::test_tools::tolerance(0.1);
+    BOOST_TEST(fitted("capacity") == 150 * millimetre, close);
+    BOOST_TEST(fitted("routing") == 40 * millimetre, close);
+    BOOST_TEST(fitted("exchange") == -millimetre, close);
+    BOOST_TEST(fitted("delay") == 2.5, close);
+    BOOST_TEST(proposed["transform"]["head"]["power"].real() == 0.3);
+    BOOST_TEST(proposed["transform"]["rain"].toml() == proposed["transform"]["head"].toml());
+  }
 }
 
 BOOST_FIXTURE_TEST_CASE(the_flags_reach_the_experiment, Wells) {
