@@ -41,7 +41,7 @@ void add_node(CollapsedNetwork& network, State& state, Rng& rng) {
 }
 
 /// Quasi-Newton ascent of the marginal form. It gives up once it is too slow to come near `rival`.
-Peak climb(CollapsedNetwork& network, State state, double rival) {
+Peak ascend(CollapsedNetwork& network, Peak from, double rival, Precision precision) {
   // Progress is judged over stretches of steps. A climb ends when a stretch gains next to nothing,
   // or when it would need too many more such stretches to matter beside its rival.
   constexpr size_t stretch = 20;
@@ -49,18 +49,19 @@ Peak climb(CollapsedNetwork& network, State state, double rival) {
   constexpr double most_stretches = 50;
   constexpr double rounding = 1e-7;  // nats: a step that gains less is at the top
   constexpr size_t memory = 50;      // steps: a short one climbs ridges less well
+  State& state = from.state;
   const std::vector<double> start = network.coordinates(state);
   const size_t most_steps = 100 + (15 * start.size());  // a few times what a quadratic would need
   const auto depth = [&](std::span<const double> at, std::span<double> gradient) {
     check_interrupt();
     network.place(at, state);
-    const double height = network.log_marginal(state, gradient, Precision::full, softening);
+    const double height = network.log_marginal(state, gradient, precision, softening);
     for (double& slope : gradient) slope = -slope;
     return -height;
   };
   size_t steps = 0;
   double latest = -INFINITY;
-  double earlier = -INFINITY;
+  double earlier = from.height;
   const Iterate top = minimise_lbfgs(depth, start, memory, [&](const Iterate& at) {
     if (-at.value - std::exchange(latest, -at.value) < rounding) return false;
     if (++steps % stretch > 0) return true;
@@ -71,6 +72,12 @@ Peak climb(CollapsedNetwork& network, State state, double rival) {
   network.place(top.position, state);
   network.evaluate(state, 1);
   return {std::move(state), -top.value};
+}
+
+/// Single precision is twice as fast, and goes until its rounding hides the slope.
+Peak climb(CollapsedNetwork& network, State state, double rival) {
+  Peak rough = ascend(network, {std::move(state), -HUGE_VAL}, rival, Precision::single);
+  return ascend(network, std::move(rough), rival, Precision::full);
 }
 
 }  // namespace
