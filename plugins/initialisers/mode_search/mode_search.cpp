@@ -143,8 +143,8 @@ class ModeSearch : public Initialiser {
   ModeSearch(const Options& options, Target& target)
       : target_(target),
         starts_(options.has("starts") ? options.count("starts") : usual_starts()),
-        // A third of a minute, and in proportion for more starts.
-        budget_(support::passes_a_minute(target) * starts_ / (3 * default_starts)) {
+        // A minute, and in proportion for more starts.
+        budget_(support::passes_a_minute(target) * starts_ / default_starts) {
     target_.set_beta(1);
     target_.set_integrated(true);  // as the pilots have it
     try {
@@ -167,12 +167,12 @@ class ModeSearch : public Initialiser {
                       : least_squares(settings.set("chain_starts", "own"))->initialise(chains, rng);
     if (starts_ == 1) return start;
     Searches searches(target_, std::bind_front(&ModeSearch::first_fit, this));
-    const std::uint64_t limit = target_.counts().evaluations + budget_;
+    const std::uint64_t before = target_.counts().evaluations;
     do {
       searches.search(rng);
     } while (searches.tally().searches() < std::max(chains, fewest_searches) ||
-             !(searches.unconfined() || target_.counts().evaluations >= limit ||
-               enough(searches.tally())));
+             !(searches.unconfined() || enough(searches.tally()) ||
+               target_.counts().evaluations - before >= budget_for(searches.tally())));
     const Tally& tally = searches.tally();
     start.positions.clear();
     for (size_t chain = 0; chain < chains; ++chain) {
@@ -195,6 +195,8 @@ class ModeSearch : public Initialiser {
   static constexpr size_t default_starts =
       16;  // miss a mode that one search in six finds once in 18
   static constexpr size_t fewest_searches = 4;  // from which to say anything of unseen modes
+  /// Of unseen mass: as when five searches have found the only heavy mode.
+  static constexpr double negligible = 0.01;
 
   /// A wide network has so many ways to fit the data that a search gains little, and costs much.
   size_t usual_starts() const {
@@ -207,11 +209,18 @@ class ModeSearch : public Initialiser {
   /// been found only once, others have probably not been found at all. Each of these doubts doubles
   /// the searches, and they go on while unseen modes could matter.
   bool enough(const Tally& tally) const {
-    constexpr double negligible = 0.02;
     size_t needed = tally.contenders(tally.searches()) > 1 ? starts_ : starts_ / 2;
     if (tally.contenders(1) > 0) needed = 2 * starts_;
     if (tally.unseen_mass() > negligible) needed = 16 * starts_;
     return tally.searches() >= needed;
+  }
+
+  /// The whole budget goes to unseen modes that could matter, if more searches may settle that.
+  /// Where the heaviest has not been found twice, the modes are too many.
+  std::uint64_t budget_for(const Tally& tally) const {
+    constexpr std::uint64_t parts = 3;
+    const bool promising = tally.unseen_mass() > negligible && tally.finders_of_heaviest() > 1;
+    return promising ? budget_ : budget_ / parts;
   }
 
   std::unique_ptr<Initialiser> least_squares(Value settings) {
