@@ -30,12 +30,16 @@ constexpr double target_error = 0.018;
 /// Near the 5/3 at which values neither fade nor saturate from one tanh layer to the next.
 constexpr double tanh_gain = 1.5;
 
+constexpr double few_rows = 200;  ///< on which a deeper network's chains lose the signal
+
 /// For each dimension. A step's error gathers in the few directions that the rows make stiff, and
-/// must stay small beside what the rows say there.
-double energy_variance(double rows, double weights) {
+/// must stay small beside what the rows, which count as `worth`, say there.
+double energy_variance(double rows, double worth, double weights) {
   constexpr double a_squared_row = 1.5e-4;
   constexpr double stable = 0.2;
-  return std::min(stable, a_squared_row * rows * rows / weights);
+  // That error also drowns a weak signal. Chains on few rows are long and mix with shorter steps.
+  constexpr double finer = 30;
+  return std::min(stable, a_squared_row * worth * worth / weights) / (rows < few_rows ? finer : 1);
 }
 
 bool is_one_of(const Value& entry, Names names) {
@@ -131,7 +135,6 @@ const char* chosen_activation(const Dataset& data, double worth) {
 
 /// `worth` is the number of independent rows that the training rows count as.
 Value chosen_model(const Dataset& data, double worth, std::string& note) {
-  constexpr double few_rows = 200;  // on which a deeper network's chains lose the signal
   const std::size_t layers = worth < few_rows ? 2 : 4;
   constexpr double many_rows = 3000;  // that can tell more than the narrower network can hold
   const std::size_t nodes = worth > many_rows ? 32 : 16;
@@ -212,11 +215,11 @@ Value deep_ensemble(const Value& given, const Dataset& data) {
   const auto weights = static_cast<double>(nodes * (data.train.inputs() + ((layers - 1) * nodes)));
   // Batches are a little larger than asked for, so training can take up to twice its passes.
   const std::size_t steps = (effort.chain - (2 * effort.training)) / (warmup + draws);
-  const Value sampler =
-      merged(given["sampler"], method("mclmc")
-                                   .set("energy_variance", rounded(energy_variance(worth, weights)))
-                                   .set("steps", std::max<std::size_t>(steps, 1))
-                                   .set("keep_tuning", true));
+  const Value sampler = merged(
+      given["sampler"], method("mclmc")
+                            .set("energy_variance", rounded(energy_variance(rows, worth, weights)))
+                            .set("steps", std::max<std::size_t>(steps, 1))
+                            .set("keep_tuning", true));
   const Value prior = merged(
       given["prior"], method("fan-in").set("gain", tanh_gain).set("infer", true).set("ard", true));
   return Value::table()
