@@ -65,10 +65,9 @@ class Calibration {
     parameters_ = parameters_of(term_.stores, capacity / support::SoilStore().capacity);
     const Values flows = term_values(term_, frame);
     for (const std::size_t row : rows) {
-      const double observed = frame.columns[target].values[row];
-      if (std::isnan(flows[row] + observed)) continue;
+      if (std::isnan(flows[row])) continue;
       rows_.push_back(row);
-      roots_.push_back(std::sqrt(observed));
+      roots_.push_back(std::sqrt(frame.columns[target].values[row]));
     }
   }
   Calibration(const Calibration&) = delete;
@@ -150,6 +149,13 @@ std::optional<Term::Stores> calibrated(Term runoff, const Frame& frame, std::siz
     if (std::ranges::any_of(frame.columns[column].values, [](double x) { return x < 0; }))
       return std::nullopt;
   }
+  // Stores can mimic a well's head too, or a steady spring, but those need longer memories.
+  constexpr double least_variation = 0.5;  // as a coefficient; most rivers have 1 or more
+  Values observed(rows.size());
+  std::ranges::transform(rows, observed.begin(),
+                         [&](auto r) { return frame.columns[target].values[r]; });
+  if (!(std::sqrt(support::variance(observed)) > least_variation * support::mean(observed)))
+    return std::nullopt;
   Calibration calibration(std::move(runoff), frame, target, rows);
   return calibration.fit() >= satisfactory ? std::optional(calibration.stores()) : std::nullopt;
 }

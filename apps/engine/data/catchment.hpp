@@ -15,7 +15,7 @@ namespace bann {
 inline constexpr double flow_power = 0.3;
 
 /// Routes the term, which is a `runoff`, and fits its stores so that a multiple of it follows the
-/// target on these rows. Nothing if the target is no flow that such a model can follow.
+/// target on these rows, which all have one. Nothing if the target is no flow that it can follow.
 std::optional<Term::Stores> calibrated(Term runoff, const Frame& frame, std::size_t target,
                                        std::span<const std::size_t> rows);
 
