@@ -30,16 +30,16 @@ constexpr double target_error = 0.018;
 /// Near the 5/3 at which values neither fade nor saturate from one tanh layer to the next.
 constexpr double tanh_gain = 1.5;
 
-constexpr double few_rows = 200;  ///< on which a deeper network's chains lose the signal
-
 /// For each dimension. A step's error gathers in the few directions that the rows make stiff, and
 /// must stay small beside what the rows, which count as `worth`, say there.
 double energy_variance(double rows, double worth, double weights) {
   constexpr double a_squared_row = 1.5e-4;
   constexpr double stable = 0.2;
-  // That error also drowns a weak signal. Chains on few rows are long and mix with shorter steps.
-  constexpr double finer = 30;
-  return std::min(stable, a_squared_row * worth * worth / weights) / (rows < few_rows ? finer : 1);
+  // That error also drowns a weak signal, and on a few hundred rows far shorter steps still mix.
+  constexpr double stiff_rows = 800;
+  constexpr double finest = 30;
+  const double finer = std::clamp(std::pow(stiff_rows / rows, 3), 1.0, finest);
+  return std::min(stable, a_squared_row * worth * worth / weights) / finer;
 }
 
 bool is_one_of(const Value& entry, Names names) {
@@ -135,6 +135,7 @@ const char* chosen_activation(const Dataset& data, double worth) {
 
 /// `worth` is the number of independent rows that the training rows count as.
 Value chosen_model(const Dataset& data, double worth, std::string& note) {
+  constexpr double few_rows = 200;  // on which a deeper network's chains lose the signal
   const std::size_t layers = worth < few_rows ? 2 : 4;
   constexpr double many_rows = 3000;  // that can tell more than the narrower network can hold
   const std::size_t nodes = worth > many_rows ? 32 : 16;
