@@ -53,8 +53,8 @@ std::vector<Parameter> parameters_of(Term::Stores& stores, double millimetre) {
   return list;
 }
 
-/// Least squares between the roots of the flows, which weighs floods and recessions both (Oudin
-/// and others 2006). The best multiple is taken, so that no area or unit is needed.
+/// Least squares between the roots of the flows, which weighs floods and recessions both. The best
+/// multiple is taken, so that no area or unit is needed.
 class Calibration {
  public:
   Calibration(Term runoff, const Frame& frame, std::size_t target,
