@@ -15,6 +15,8 @@ Value likelihood_for(const Dataset& data, const Value& given) {
   // A series that is given its last value hardly errs while it recedes, and errs widely in an
   // event.
   constexpr double next_step_noise_ratio = 30;
+  // One year of days holds too few events to bound such noise, and a forecast would compound it.
+  constexpr std::size_t rows_for_free_noise = 500;
   Value choice = Value::table();
   if (data.target_kind == TargetKind::classes) {
     return choice.set("method", data.classes.size() == 2 ? "bernoulli" : "categorical");
@@ -29,7 +31,8 @@ Value likelihood_for(const Dataset& data, const Value& given) {
     return rounded(rounding_step(one) / std::sqrt(12));
   };
   choice.set("method", "heteroscedastic").set("max_ratio", noise_ratio);
-  if (!data.recipe.empty() && Recipe::from(data.recipe).nearest_target_lag() == 1) {
+  if (data.train.size() >= rows_for_free_noise && !data.recipe.empty() &&
+      Recipe::from(data.recipe).nearest_target_lag() == 1) {
     choice.set("max_ratio", next_step_noise_ratio).set("infer_shape", !given.has("degrees"));
   }
   if (data.other_targets.empty()) return choice.set("floor", floor_of(data));

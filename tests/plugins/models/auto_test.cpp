@@ -23,8 +23,8 @@ struct Files {
     for (int i = 0; i < rows; ++i) text += row(i) + "\n";
     return fmt::format("data = {{ file = '{}', target = 'y' }}\n", folder.write("table.csv", text));
   }
-  std::string plain() {
-    return table("x,y", 300, [&](int) {
+  std::string plain(int rows = 300) {
+    return table("x,y", rows, [&](int) {
       const double x = rng.normal();
       return fmt::format("{},{}", x, x + rng.normal());
     });
@@ -54,9 +54,12 @@ BOOST_FIXTURE_TEST_CASE(only_a_file_with_no_model_key_gets_the_deep_network, Fil
 
 BOOST_FIXTURE_TEST_CASE(a_series_that_is_given_its_last_value_infers_the_shape_of_its_noise,
                         Files) {
-  std::string data = plain();
-  BOOST_TEST(!settings_of(data)["likelihood"]["infer_shape"].flag());
-  data.insert(data.rfind('}'), ", inputs = ['x', 'y[t-1]'] ");
+  const auto with_lag = [](std::string data) {
+    return data.insert(data.rfind('}'), ", inputs = ['x', 'y[t-1]'] ");
+  };
+  BOOST_TEST(!settings_of(with_lag(plain(365)))["likelihood"]["infer_shape"].flag());
+  BOOST_TEST(!settings_of(plain(1000))["likelihood"]["infer_shape"].flag());
+  const std::string data = with_lag(plain(1000));
   BOOST_TEST(settings_of(data)["likelihood"]["infer_shape"].flag());
   const std::string named = "likelihood = { method = 'heteroscedastic', degrees = 4 }";
   BOOST_TEST(!settings_of(data + named)["likelihood"]["infer_shape"].flag());
